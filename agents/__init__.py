@@ -1,0 +1,1 @@
+"""Hosted AutoGen assistants: runs, model providers and tools."""

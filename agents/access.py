@@ -1,0 +1,29 @@
+"""Who may see a run."""
+
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from agents.models import Run
+from approvals.access import READERS, require_role, visible_requests
+from approvals.errors import NotFound
+from approvals.models import Role, User
+
+
+def visible_runs(user: User) -> QuerySet[Run]:
+    """A reviewer sees a run as the context of a request, so only once it has made one."""
+    require_role(user, *READERS)
+    runs = Run.objects.select_related("definition__assistant", "requester")
+    if user.has_role(Role.AUDITOR):
+        return runs
+    own = Q(requester=user) if user.has_role(Role.REQUESTER) else Q(pk=None)
+    if user.has_role(Role.REVIEWER):
+        return runs.filter(own | Q(Exists(visible_requests(user).filter(run=OuterRef("pk")))))
+    return runs.filter(own)
+
+
+def visible_run(user: User, run_id: UUID) -> Run:
+    try:
+        return visible_runs(user).get(pk=run_id)
+    except Run.DoesNotExist:
+        raise NotFound("There is no such run.") from None

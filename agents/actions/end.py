@@ -1,0 +1,43 @@
+"""The ways in which a run ends. An ended run has no request that could still be approved."""
+
+from uuid import UUID
+
+from django.utils import timezone
+
+from agents.models import Run, RunStatus
+from approvals.access import acting_user
+from approvals.actions.cancel import cancel_requests_of_run
+from approvals.actors import Actor
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import Forbidden, WrongStatus
+from approvals.models import Role
+from approvals.text import storable
+from approvals.transactions import writing
+
+_ACTIONS = {
+    RunStatus.COMPLETED: Action.RUN_COMPLETED,
+    RunStatus.FAILED: Action.RUN_FAILED,
+    RunStatus.CANCELLED: Action.RUN_CANCELLED,
+}
+
+
+def cancel_run(run_id: UUID, *, actor: Actor) -> Run:
+    with writing("cancel_run"):
+        run = Run.objects.get(pk=run_id)
+        if acting_user(actor, Role.REQUESTER).pk != run.requester_id:
+            raise Forbidden("Only whoever started a run can cancel it.")
+        if run.is_active:
+            end(run, RunStatus.CANCELLED, actor=actor)
+        elif run.status != RunStatus.CANCELLED:
+            raise WrongStatus(f"It is too late to cancel: the run has {run.status}.")
+        return run
+
+
+def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: str = "") -> None:
+    """Inside an action."""
+    run.status, run.output, run.error = status, output, storable(error)
+    run.due_at, run.ended_at = None, timezone.now()
+    run.save(update_fields=["status", "output", "error", "due_at", "ended_at"])
+    record(_ACTIONS[status], actor=actor, run=run.pk, details={"output": run.output, "error": run.error})
+    cancel_requests_of_run(run.pk, actor=actor, reason=f"Its run was {status}." if not error else "Its run failed.")

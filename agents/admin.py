@@ -1,0 +1,133 @@
+"""Providers, models, tools and assistants in the admin panel."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from agents.actions import configure
+from agents.tools import ask
+from agents.tools.kinds import kind_of, read_tool
+from approvals import canonical
+from approvals.admin.base import ActionAdmin, ActionForm
+from approvals.errors import InvalidInput, Refusal
+from approvals.models import Tool
+
+_SETTINGS = ("kind", "url", "method", "timeout")
+
+
+class ProviderForm(ActionForm):
+    def submit(self, values: dict[str, Any]) -> None:
+        spec = configure.ProviderSpec.read(values | {"api_key_env": self.instance.api_key_env or None})
+        configure.save_provider(spec, actor=self.actor)
+
+
+class ProviderAdmin(ActionAdmin):
+    form = ProviderForm
+    fields = list_display = ["name", "base_url", "api_key_env"]
+    readonly_fields = ["api_key_env"]
+    ordering = ["name"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Its address is where the key goes, and that is all there is to change.
+        return super().has_change_permission(request, obj) and not (obj and obj.api_key_env)
+
+
+class ModelForm(ActionForm):
+    def submit(self, values: dict[str, Any]) -> None:
+        spec = configure.ModelSpec.read(values | {"provider": values["provider"].name})
+        configure.save_model(spec, actor=self.actor)
+
+
+class ModelAdmin(ActionAdmin):
+    form = ModelForm
+    fields = list_display = ["name", "provider", "model", "context_tokens", "input_price", "output_price"]
+    ordering = ["name"]
+
+
+class ToolForm(ActionForm):
+    """What `sayso apply` alone may set is disabled here, and the action refuses it too."""
+
+    kind = forms.ChoiceField(
+        choices=[("http", "http: Sayso calls a URL"), ("external", "external: an outside agent runs it")]
+    )
+    url = forms.CharField(
+        label="URL",
+        required=False,
+        widget=forms.TextInput({"size": 70}),
+        help_text="A {name} in the path takes that argument.",
+    )
+    method = forms.ChoiceField(choices=[(name, name) for name in ("POST", "GET", "PUT", "PATCH", "DELETE")])
+    timeout = forms.FloatField(initial=30, required=False, help_text="Seconds.")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not self.instance.pk:
+            return
+        execution = self.instance.execution
+        self.initial |= {"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution}
+        self.initial["parameters"] = canonical.indented(canonical.loads(self.instance.parameters))
+        if kind_of(self.instance).spec.protected(execution):
+            self.fields["kind"] = forms.CharField()
+            for name in ["kind", "url", "method", *(["parameters"] if execution["kind"] == "python" else [])]:
+                self.fields[name].disabled = True
+                self.fields[name].help_text = "Only <code>sayso apply</code> can change this."
+
+    def submit(self, values: dict[str, Any]) -> None:
+        kind = values["kind"]
+        kept = self.instance.execution if self.instance.execution.get("kind") == kind else {}
+        unused = {"http": (), "python": ("url", "method", "parameters"), "external": ("url", "method", "timeout")}[kind]
+        values = {key: value for key, value in values.items() if key not in unused}
+        if "parameters" in values:
+            try:
+                values["parameters"] = canonical.loads(values["parameters"])
+            except Refusal as refusal:
+                raise InvalidInput(f"parameters: {refusal.detail}") from None
+        configure.save_tool(read_tool(kept | values), actor=self.actor)
+
+
+class ToolAdmin(ActionAdmin):
+    form = ToolForm
+    fieldsets = [
+        (None, {"fields": ["name", "description", "parameters", "risk", "active", "version"]}),
+        ("How it runs", {"fields": [*_SETTINGS, "set_by_apply", "read_only", "repeatable"]}),
+    ]
+    readonly_fields = ["version", "set_by_apply"]
+    list_display = ["name", "runs_as", "risk", "read_only", "repeatable", "version", "active"]
+    list_filter = ["risk", "active"]
+    search_fields = ["name", "description"]
+    ordering = ["name"]
+
+    @admin.display(description="kind")
+    def runs_as(self, tool: Tool) -> str:
+        return str(tool.execution["kind"])
+
+    @admin.display(description="function or headers")
+    def set_by_apply(self, tool: Tool) -> str:
+        return str(tool.execution.get("function") or ", ".join(tool.execution.get("headers", ())) or "-")
+
+
+class AssistantForm(ActionForm):
+    tools = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        hosted = [tool.name for tool in Tool.objects.order_by("name") if kind_of(tool).run]
+        # Those that it has come first, so that saving keeps their order.
+        names = dict.fromkeys([*self.instance.tools, *hosted, ask.NAME])
+        self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+
+    def submit(self, values: dict[str, Any]) -> None:
+        spec = configure.AssistantSpec.read(
+            values | {"model": values["model"].name, "strategy": self.instance.strategy}
+        )
+        configure.save_assistant(spec, actor=self.actor)
+
+
+class AssistantAdmin(ActionAdmin):
+    form = AssistantForm
+    fields = ["name", "model", "instructions", "tools", "max_steps", "active", "version"]
+    readonly_fields = ["version"]
+    list_display = ["name", "model", "max_steps", "version", "active"]
+    ordering = ["name"]

@@ -1,0 +1,54 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+
+from agents.access import visible_run
+from agents.actions.end import cancel_run
+from agents.actions.start import Assignment, start_run
+from agents.costs import Usage
+from agents.models import Run, RunStatus
+from approvals.api.documents import moment
+from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key
+from approvals.canonical import Verbatim
+from approvals.links import absolute
+
+router = Router()
+
+
+@router.post("")
+def create_run(request: HttpRequest, assignment: Assignment) -> HttpResponse:
+    run, is_new = start_run(assignment, actor=actor_of(request), idempotency_key=idempotency_key(request))
+    return answer(run_document(run), 201 if is_new else 200)
+
+
+@router.get("/{uuid:run_id}")
+def get_run(request: HttpRequest, run_id: UUID, wait: Wait = 0) -> HttpResponse:
+    run = visible_run(caller(request), run_id)
+    return answer(run_document(run), wait=wait if run.is_active else 0)
+
+
+@router.post("/{uuid:run_id}/cancel")
+def stop_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    visible_run(caller(request), run_id)
+    return answer(run_document(cancel_run(run_id, actor=actor_of(request))))
+
+
+def run_document(run: Run) -> dict[str, Any]:
+    usage = Usage.of(list(run.steps.defer("content_json")))
+    return {
+        "id": str(run.pk),
+        "url": absolute(run.get_absolute_url()),
+        "status": run.status,
+        "assistant": run.definition.assistant.name,
+        "requester": run.requester.username,
+        "task": run.task,
+        "reference": run.reference or None,
+        "metadata": Verbatim(run.metadata),
+        "output": run.output if run.status == RunStatus.COMPLETED else None,
+        "error": run.error or None,
+        "usage": {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost": f"{usage.cost:f}"},
+        "created_at": moment(run.created_at),
+        "ended_at": moment(run.ended_at),
+    }

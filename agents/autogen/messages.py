@@ -1,0 +1,59 @@
+"""Between our steps, AutoGen's messages and the providers' wire format."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from autogen_core import FunctionCall
+from autogen_core.models import (
+    AssistantMessage,
+    FunctionExecutionResult,
+    FunctionExecutionResultMessage,
+    LLMMessage,
+    SystemMessage,
+    UserMessage,
+)
+
+from agents.models import Step
+from agents.transcript import Entry
+
+AGENT_NAME = "assistant"
+
+
+def context_messages(transcript: Sequence[Entry]) -> Iterator[LLMMessage]:
+    for entry in transcript:
+        text = entry.step.content["text"]
+        if entry.step.kind == Step.Kind.MESSAGE:
+            yield UserMessage(content=text, source="user")
+        elif not entry.exchanges:
+            yield AssistantMessage(content=text, source=AGENT_NAME)
+        else:
+            yield AssistantMessage(content=function_calls(entry), thought=text or None, source=AGENT_NAME)
+            yield FunctionExecutionResultMessage(
+                content=[
+                    FunctionExecutionResult(call_id=e.id, name=e.name, content=e.outcome, is_error=not e.went_well)
+                    for e in entry.exchanges
+                ]
+            )
+
+
+def function_calls(entry: Entry) -> list[FunctionCall]:
+    return [FunctionCall(id=e.id, name=e.name, arguments=e.proposed_json) for e in entry.exchanges]
+
+
+def wire_messages(messages: Sequence[LLMMessage]) -> Iterator[dict[str, Any]]:
+    for message in messages:
+        if isinstance(message, SystemMessage):
+            yield {"role": "system", "content": message.content}
+        elif isinstance(message, UserMessage):
+            yield {"role": "user", "content": message.content}
+        elif isinstance(message, FunctionExecutionResultMessage):
+            for result in message.content:
+                yield {"role": "tool", "tool_call_id": result.call_id, "content": result.content}
+        elif isinstance(message.content, str):
+            yield {"role": "assistant", "content": message.content}
+        else:
+            calls = [
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+                for call in message.content
+            ]
+            yield {"role": "assistant", "content": message.thought, "tool_calls": calls}

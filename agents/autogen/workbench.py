@@ -1,0 +1,51 @@
+from collections.abc import Mapping
+from typing import Any
+
+from autogen_core import CancellationToken
+from autogen_core.tools import TextResultContent, ToolResult, ToolSchema, Workbench
+
+from agents.calls import Offer
+from agents.transcript import Exchange
+from approvals import canonical
+
+
+class SettledWorkbench(Workbench):
+    """Runs nothing: it hands the agent the results that the gate has settled.
+
+    It must never raise, because AutoGen would then wait for ever.
+    """
+
+    def __init__(self, offered: list[Offer], settled: list[Exchange]) -> None:
+        self._tools = [
+            ToolSchema(name=offer.name, description=offer.description, parameters=canonical.loads(offer.parameters))
+            for offer in offered
+        ]
+        self._undelivered = {exchange.id: (exchange, exchange.outcome) for exchange in settled}
+
+    async def list_tools(self) -> list[ToolSchema]:
+        # AutoGen answers a call to an unlisted tool itself, and the model would never hear what really happened.
+        return self._tools + [ToolSchema(name=exchange.name) for exchange, _ in self._undelivered.values()]
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        cancellation_token: CancellationToken | None = None,
+        call_id: str | None = None,
+    ) -> ToolResult:
+        exchange, outcome = self._undelivered.pop(call_id or "", (None, "This call is not on the record."))
+        went_well = exchange is not None and exchange.went_well
+        return ToolResult(name=name, result=[TextResultContent(content=outcome)], is_error=not went_well)
+
+    # It has no state of its own to keep: the run's rows are the state.
+
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    async def reset(self) -> None: ...
+
+    async def save_state(self) -> Mapping[str, Any]:
+        return {}
+
+    async def load_state(self, state: Mapping[str, Any]) -> None: ...

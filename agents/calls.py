@@ -1,0 +1,70 @@
+"""The tools that a run offers its model, and whether the model's calls to them are valid."""
+
+import re
+from dataclasses import dataclass
+
+from agents.models import Run
+from agents.providers.replies import Call, Reply
+from agents.tools import ask
+from agents.tools.kinds import kind_of
+from approvals import canonical
+from approvals.actions.propose import Checked, Proposal, check
+from approvals.errors import InvalidArguments, InvalidInput, Refusal
+from approvals.models import Tool
+from approvals.text import shortened, storable
+
+CALLS_PER_REPLY = 50
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    description: str
+    parameters: str
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """A call that is reported to the model and never queued. Arguments are never repaired into something runnable."""
+
+    name: str
+    error: str
+
+
+def offers(run: Run) -> list[Offer]:
+    names = run.definition.tools
+    tools = [tool for tool in Tool.objects.filter(name__in=names, active=True) if kind_of(tool).run]
+    known = {tool.name: Offer(tool.name, tool.description, tool.parameters) for tool in tools}
+    known[ask.NAME] = Offer(ask.NAME, ask.DESCRIPTION, ask.PARAMETERS)
+    return [known[name] for name in names if name in known]
+
+
+def check_calls(run: Run, reply: Reply, offered: list[str]) -> list[Checked | Invalid]:
+    if len(reply.calls) > CALLS_PER_REPLY:
+        return [
+            _invalid(reply.calls[0], f"A reply may make {CALLS_PER_REPLY} calls, and this made {len(reply.calls)}.")
+        ]
+    checked = [_check(run, call, offered) for call in reply.calls]
+    if reply.was_cut and checked:
+        checked[-1] = _invalid(reply.calls[-1], "The reply was cut off at the token limit, so the call is incomplete.")
+    return checked
+
+
+def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
+    try:
+        if call.name not in offered:
+            raise InvalidInput(f"There is no tool named {call.name[:100]!r}. The tools are: {', '.join(offered)}.")
+        arguments = canonical.loads(call.arguments)
+        if not isinstance(arguments, dict):
+            raise InvalidArguments("The arguments must be a JSON object.")
+        context = {"reference": run.reference, "metadata": canonical.loads(run.metadata)}
+        if call.name == ask.NAME:
+            return check(ask.question(arguments, **context))
+        return check(Proposal.read({"tool": call.name, "arguments": arguments, **context}))
+    except Refusal as refusal:
+        return _invalid(call, refusal.detail)
+
+
+def _invalid(call: Call, cause: str) -> Invalid:
+    # The name goes back to the provider in the history, and strict ones refuse odd names.
+    return Invalid(re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "unnamed", storable(shortened(cause, 2000)))

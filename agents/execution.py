@@ -1,0 +1,102 @@
+"""Runs one approved request: claim, effect, result."""
+
+import logging
+import queue
+import secrets
+import threading
+from contextlib import suppress
+from functools import partial
+from uuid import UUID
+
+from django.db import connections
+from django.utils import timezone
+
+from agents.heartbeat import renewing
+from agents.outbound import describe
+from agents.tools.context import NotDone
+from agents.tools.kinds import kind_of
+from approvals.actions.claim import Lease, claim, renew
+from approvals.actions.settle import Result, settle
+from approvals.actors import WORKER
+from approvals.errors import ConflictingResult, NotClaimable
+from approvals.faults import fault_point
+from approvals.models import Request, Tool
+from approvals.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 0.5  # lets a tool's own timeout speak first, as it knows whether anything was sent
+_SAFE_LEASE_SECONDS = 20
+
+
+def execute(request_id: UUID) -> None:
+    lease = Lease(attempt=secrets.token_hex(16))
+    with writing("claim"):
+        try:
+            request = claim(request_id, lease, actor=WORKER)
+        except NotClaimable:
+            return
+        tool = Tool.objects.get(name=request.tool)  # under the claim's lock, so it is the version that was approved
+    with renewing(partial(renew, request_id, lease)):
+        _Attempt(request, tool, lease).run()
+
+
+class _Attempt:
+    """The tool gets a thread of its own, because a thread can't be interrupted, only left behind."""
+
+    def __init__(self, request: Request, tool: Tool, lease: Lease) -> None:
+        self._request, self._tool, self._lease = request, tool, lease
+        self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
+        self._timeout_settled = threading.Event()
+        # Taken once, by whichever comes first: the tool's result or its timeout.
+        self._first_word = threading.Lock()
+
+    def run(self) -> None:
+        threading.Thread(target=self._work, name=f"tool-{self._tool.name}", daemon=True).start()
+        timeout = self._tool.execution["timeout"]
+        try:
+            result = self._results.get(timeout=timeout + _GRACE_SECONDS)
+        except queue.Empty:
+            timed_out = Result(outcome="unknown", output=f"The tool didn't finish within {timeout:g} seconds.")
+            result = timed_out if self._first_word.acquire(blocking=False) else self._results.get()
+        try:
+            self._report(result)
+        finally:
+            self._timeout_settled.set()
+
+    def _work(self) -> None:
+        try:
+            result = self._call()
+            fault_point("effect:after")
+            if self._first_word.acquire(blocking=False):
+                self._results.put(result)
+            else:
+                self._timeout_settled.wait()
+                self._report(result)  # late, but it goes on the record
+        finally:
+            connections.close_all()
+
+    def _call(self) -> Result:
+        try:
+            run = kind_of(self._tool).run
+            if run is None:
+                raise NotDone("The tool is now external, so Sayso can't run it.")
+            return run(self._tool.execution, self._request, self._confirm_lease)
+        except NotDone as error:
+            return Result(outcome="failed", output=str(error))
+        except BaseException as error:  # even SystemExit: the tool is the user's code
+            logger.warning("The tool %s raised for request %s", self._tool.name, self._request.pk, exc_info=True)
+            return Result(outcome="unknown", output=f"The tool raised {describe(error)}")
+
+    def _confirm_lease(self) -> None:
+        """The last thing before the effect: a worker that was frozen past its lease must not send late."""
+        fault_point("effect:before")
+        assert self._request.due_at
+        # Nothing takes a lease away before it ends, so a young one needs no query.
+        is_young = (self._request.due_at - timezone.now()).total_seconds() > _SAFE_LEASE_SECONDS
+        if self._first_word.locked() or not (is_young or renew(self._request.pk, self._lease)):
+            raise NotDone("The worker's time ran out before the call was sent.")
+
+    def _report(self, result: Result) -> None:
+        with suppress(ConflictingResult):  # it is on the record, which is all that can be done
+            settle(self._request.pk, result, actor=WORKER, attempt=self._lease.attempt)

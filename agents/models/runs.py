@@ -1,0 +1,122 @@
+import json
+import uuid
+from functools import cached_property
+from typing import NotRequired, TypedDict
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from agents.models.definitions import AssistantVersion
+from approvals.models import User
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = [RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING]
+
+
+class Run(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    definition = models.ForeignKey(AssistantVersion, on_delete=models.PROTECT, related_name="+", db_index=False)
+    requester = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+", db_index=False)
+    task = models.TextField()
+    reference = models.CharField(max_length=255, blank=True)
+    metadata = models.TextField(default="{}")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    body_digest = models.CharField(max_length=64, blank=True)
+
+    status = models.CharField(max_length=10, choices=RunStatus)
+    output = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    fence = models.PositiveIntegerField(default=0, help_text="Grows with each lease. Only its holder may write.")
+    due_at = models.DateTimeField(null=True, help_text="When a worker should take it: now, or when the lease ends.")
+
+    created_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+    created_seq = models.BigIntegerField(unique=True)
+    last_message_seq = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], name="runs_due"),
+            models.Index(fields=["status", "created_seq"], name="runs_by_status"),
+            models.Index(fields=["requester", "created_seq"], name="runs_of_a_requester"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["requester", "idempotency_key"], condition=Q(idempotency_key__gt=""), name="one_run_per_key"
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=["queued", "running"], due_at__isnull=False)
+                | Q(status__in=["waiting", "completed", "failed", "cancelled"], due_at__isnull=True),
+                name="only_work_is_due",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {str(self.pk)[:8]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+
+class StoredCall(TypedDict):
+    """A call became a request, which holds its arguments, or was refused as invalid."""
+
+    name: str
+    request: NotRequired[str]
+    error: NotRequired[str]
+
+
+class StepContent(TypedDict):
+    text: str
+    calls: NotRequired[list[StoredCall]]
+
+
+class Step(models.Model):
+    """One message or one reply, in a format of our own: a run may wait through an upgrade of AutoGen."""
+
+    FORMAT = 1
+
+    class Kind(models.TextChoices):
+        MESSAGE = "message"
+        REPLY = "reply"
+
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="steps", db_index=False)
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    format = models.PositiveSmallIntegerField(default=FORMAT)
+    content_json = models.TextField()
+    author = models.CharField(max_length=150, help_text="A message's user, or a reply's model.")
+    input_tokens = models.PositiveIntegerField(null=True)
+    output_tokens = models.PositiveIntegerField(null=True)
+    # An integer, because SQLite would add decimals as floats.
+    cost_picodollars = models.BigIntegerField(null=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_step_per_number")]
+
+    def __str__(self) -> str:
+        return f"Step {self.number}"
+
+    @cached_property
+    def content(self) -> StepContent:
+        if self.format != self.FORMAT:
+            raise ValueError(f"Step {self.number} was stored by a later version of Sayso (format {self.format}).")
+        content: StepContent = json.loads(self.content_json)
+        return content

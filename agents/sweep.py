@@ -1,0 +1,52 @@
+"""Finds whatever is due, whether or not its wake-up arrived."""
+
+import time
+from collections.abc import Callable, Iterable
+from uuid import UUID
+
+from django.utils import timezone
+
+from agents.models import Run, RunStatus
+from agents.wakeups import wake_executor, wake_run
+from approvals import sweep as gate
+
+_LONGEST_PAUSE_SECONDS = 16.0
+_CHECKPOINT_LOOK_SECONDS = 60.0
+
+
+class Sweep:
+    def __init__(self) -> None:
+        self._executors, self._runs = _Reminders(wake_executor), _Reminders(wake_run)
+        self._next_checkpoint_look = 0.0
+
+    def recover(self) -> None:
+        """For the one-process server as it starts: whoever held a worker's lease died with the last one."""
+        gate.end_worker_leases()
+        Run.objects.filter(status=RunStatus.RUNNING).update(due_at=timezone.now())
+
+    def once(self) -> None:
+        gate.lapse_overdue()
+        self._executors.remind(gate.ready_for_workers())
+        due = Run.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+        self._runs.remind(due.values_list("pk", "due_at")[: gate.BATCH])
+        if time.monotonic() >= self._next_checkpoint_look:
+            self._next_checkpoint_look = time.monotonic() + _CHECKPOINT_LOOK_SECONDS
+            gate.checkpoint_if_due()
+
+
+class _Reminders:
+    """Wakes each due thing less and less often, so that a backlog doesn't fill the broker with copies."""
+
+    def __init__(self, wake: Callable[[UUID], None]) -> None:
+        self._wake = wake
+        self._sent: dict[tuple[UUID, object], tuple[float, float]] = {}
+
+    def remind(self, due: Iterable[tuple[UUID, object]]) -> None:
+        """Each item is an id and its due time, so that the same id due anew starts afresh."""
+        now, earlier, self._sent = time.monotonic(), self._sent, {}
+        for item in due:
+            next_at, pause = earlier.get(item, (now, 2.0))
+            if next_at <= now:
+                self._wake(item[0])
+                next_at, pause = now + pause, min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            self._sent[item] = next_at, pause

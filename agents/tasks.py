@@ -1,0 +1,26 @@
+"""The two Celery tasks. Each is safe to receive twice."""
+
+from uuid import UUID
+
+from celery import shared_task
+from django.db import close_old_connections
+
+from agents import wakeups
+from agents.advance import advance
+from agents.execution import execute
+
+
+@shared_task(name=wakeups.EXECUTE)  # type: ignore[untyped-decorator]
+def execute_request(request_id: str) -> None:
+    try:
+        execute(UUID(request_id))
+    finally:
+        close_old_connections()
+
+
+@shared_task(name=wakeups.ADVANCE)  # type: ignore[untyped-decorator]
+def advance_run(run_id: str) -> None:
+    try:
+        advance(UUID(run_id))
+    finally:
+        close_old_connections()

@@ -1,0 +1,98 @@
+"""A run's steps joined with their requests: the conversation, for the model and for people."""
+
+import json
+from dataclasses import dataclass
+from uuid import UUID
+
+from agents.models import Step
+from agents.models.runs import StoredCall
+from approvals.actors import SYSTEM
+from approvals.models import Request, Revision, Status
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One call, and what came of it."""
+
+    id: str
+    name: str
+    request: Request | None
+    proposed_json: str
+    error: str
+
+    @property
+    def went_well(self) -> bool:
+        return self.request is not None and self.request.status in (Status.SUCCEEDED, Status.ANSWERED)
+
+    @property
+    def outcome(self) -> str:
+        """What the model is told: the output, with any edit and any comment, or why there is none."""
+        request = self.request
+        if request is None:
+            return f"This call is invalid, so it was not run. {self.error}"
+        if request.status == Status.REJECTED:
+            return _refusal(request)
+        if request.status in (Status.EXPIRED, Status.CANCELLED):
+            return f"Not run: the request is {request.status}. {request.comment}"
+        return "\n".join([*self._notes(request), _result(request)])
+
+    def _notes(self, request: Request) -> list[str]:
+        notes = []
+        if request.current.arguments_json != self.proposed_json:
+            notes.append(f"A reviewer edited this call. The approved arguments are: {request.current.arguments_json}")
+        if request.comment:
+            notes.append(f"The reviewer's comment: {request.comment}")
+        return notes
+
+
+@dataclass(frozen=True)
+class Entry:
+    step: Step
+    exchanges: list[Exchange]
+
+
+def load_transcript(run_id: UUID) -> list[Entry]:
+    # Steps first: a reply commits with its requests, so every step read here has its requests by the next query.
+    steps = list(Step.objects.filter(run=run_id))
+    requests = {str(request.pk): request for request in Request.objects.filter(run=run_id).select_related("current")}
+    revised = [request.pk for request in requests.values() if request.current.number > 1]
+    proposed = dict(Revision.objects.filter(request__in=revised, number=1).values_list("request", "arguments_json"))
+
+    def exchange(step: Step, position: int, call: StoredCall) -> Exchange:
+        request = requests[call["request"]] if "request" in call else None
+        # Providers parse the history, so an invalid call's own arguments can't be sent back.
+        arguments = proposed.get(request.pk, request.current.arguments_json) if request else "{}"
+        # Providers repeat and omit ids, so ours come from the place. Nine characters is what the strictest accept.
+        return Exchange(f"c{step.number:05d}{position:03d}", call["name"], request, arguments, call.get("error", ""))
+
+    return [
+        Entry(step, [exchange(step, position, call) for position, call in enumerate(step.content.get("calls", []))])
+        for step in steps
+    ]
+
+
+def plain(json_text: str) -> str:
+    """A JSON string as the text that it holds, and any other value as JSON."""
+    return json.loads(json_text) if json_text.startswith('"') else json_text
+
+
+def _refusal(request: Request) -> str:
+    if request.decided_by.startswith("rule:"):
+        return f"Not run: a rule refused it. {request.comment}"
+    reason = f"The reason: {request.comment}" if request.comment else "No reason was given."
+    if request.decided_by != SYSTEM.name:
+        return f"Not run: a person refused it. {reason}"
+    if request.repeat_of_id:
+        return f"Not run: this same call was already refused, so don't propose it again. {reason}"
+    return f"Not run. {request.comment}"
+
+
+def _result(request: Request) -> str:
+    if request.status == Status.ANSWERED:
+        return f"The person answered: {plain(request.answer)}"
+    if request.resolved_by:
+        found = "it was done" if request.status == Status.SUCCEEDED else "it was not done"
+        return f"The tool's own answer was lost. A person checked, and found that {found}. {request.resolution}".strip()
+    if request.status == Status.FAILED:
+        return f"The call failed, and had no effect. {plain(request.output)}"
+    return "Done." if request.output in ("null", '""') else plain(request.output)

@@ -1,0 +1,29 @@
+"""Celery messages. They only say where to look: the rows say what is due, so one may be lost or doubled."""
+
+import logging
+from functools import partial
+from uuid import UUID
+
+from celery import current_app
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+# An approved action never waits behind slow model calls.
+ACTIONS_QUEUE, RUNS_QUEUE = "actions", "runs"
+EXECUTE, ADVANCE = "sayso.execute", "sayso.advance"
+
+
+def wake_executor(request_id: UUID) -> None:
+    transaction.on_commit(partial(_send, EXECUTE, ACTIONS_QUEUE, request_id))
+
+
+def wake_run(run_id: UUID) -> None:
+    transaction.on_commit(partial(_send, ADVANCE, RUNS_QUEUE, run_id))
+
+
+def _send(task: str, queue: str, object_id: UUID) -> None:
+    try:
+        current_app.send_task(task, [str(object_id)], queue=queue, ignore_result=True, retry=False)
+    except Exception as error:
+        logger.warning("The broker is away, so the sweep will pick this up: %s", error)

@@ -1,0 +1,1 @@
+"""The gate: people, requests, rules, decisions, the audit log and live updates."""

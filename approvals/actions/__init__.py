@@ -1,0 +1,1 @@
+"""Everything that writes. Each action names its actor, and commits with its audit entry."""

@@ -1,0 +1,109 @@
+"""The steps that actions share. Each runs inside the caller's `writing()`."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from approvals import limits
+from approvals.actors import Actor
+from approvals.arguments.calls import Arguments
+from approvals.audit.chain import new_salt, record
+from approvals.audit.format import salted_digest
+from approvals.audit.vocabulary import Action
+from approvals.errors import NotFound
+from approvals.models import OPEN, Decision, Request, Revision, Status, Tool, User
+from approvals.rules.judge import Verdict
+from approvals.signals import status_changed
+
+
+def load(request_id: UUID) -> Request:
+    try:
+        return Request.objects.select_related("current", "requester").get(pk=request_id)
+    except Request.DoesNotExist:
+        raise NotFound("There is no such request.") from None
+
+
+def change(request: Request, action: Action, *, actor: Actor, details: Mapping[str, Any], **fields: Any) -> None:
+    """Sets fields of a request, with the entry that says so."""
+    entry = record(action, actor=actor, request=request, details=details)
+    fields["changed_seq"] = entry.seq
+    if "status" in fields:
+        fields.setdefault("due_at", None)
+        fields["ended_at"] = None if fields["status"] in OPEN else entry.at
+    Request.objects.filter(pk=request.pk).update(**fields)
+    for name, value in fields.items():
+        setattr(request, name, value)
+    if "status" in fields:
+        status_changed.send(Request, request=request)
+
+
+def add_revision(
+    request: Request, number: int, arguments: Arguments, verdict: Verdict, *, editor: User | None = None, note: str = ""
+) -> dict[str, Any]:
+    """Stores a revision and points `request.current` at it. Returns the details that its audit entry must hold."""
+    salt = new_salt()
+    request.current = Revision.objects.create(
+        request_id=request.pk,
+        number=number,
+        arguments_json=arguments.text,
+        digest=salted_digest(salt, arguments.masked_text),
+        fingerprint=arguments.fingerprint,
+        matches=verdict.matches,
+        editor=editor,
+        note=note,
+        created_at=timezone.now(),
+    )
+    return {
+        "arguments_json": arguments.masked_text,
+        "arguments_salt": salt,
+        "rules": verdict.matches,
+        "tool_version": request.tool_version,
+    }
+
+
+def tool_fields(tool: Tool) -> dict[str, Any]:
+    """What a request remembers of its tool."""
+    return {
+        "tool_version": tool.version,
+        "parameters": tool.parameters,
+        "risk": tool.risk,
+        "read_only": tool.read_only,
+        "repeatable": tool.repeatable or tool.read_only,
+    }
+
+
+def approve(request: Request, *, actor: Actor, comment: str = "") -> None:
+    fresh_until = timezone.now() + limits.APPROVAL_STAYS_FRESH
+    _conclude(request, Decision.Choice.APPROVE, Action.APPROVED, Status.APPROVED, actor, comment, due_at=fresh_until)
+
+
+def reject(request: Request, *, actor: Actor, comment: str) -> None:
+    _conclude(request, Decision.Choice.REJECT, Action.REJECTED, Status.REJECTED, actor, comment)
+
+
+def answer(request: Request, answer_json: str, *, actor: Actor, comment: str) -> None:
+    _conclude(request, Decision.Choice.ANSWER, Action.ANSWERED, Status.ANSWERED, actor, comment, answer=answer_json)
+
+
+def _conclude(
+    request: Request, choice: str, action: Action, status: Status, actor: Actor, comment: str, **fields: Any
+) -> None:
+    Decision.objects.create(
+        revision=request.current,
+        choice=choice,
+        actor=actor.name,
+        reviewer=actor.user,
+        comment=comment,
+        created_at=timezone.now(),
+    )
+    details = {"comment": comment} | ({"answer_json": fields["answer"]} if "answer" in fields else {})
+    change(
+        request, action, actor=actor, details=details, status=status, decided_by=actor.name, comment=comment, **fields
+    )
+
+
+def end_undone(request: Request, action: Action, status: Status, *, actor: Actor, reason: str) -> None:
+    """Ends a request that nobody has claimed."""
+    change(request, action, actor=actor, details={"reason": reason}, status=status, comment=reason)

@@ -1,0 +1,34 @@
+from uuid import UUID
+
+from approvals.access import require_requester
+from approvals.actions import _transitions as transitions
+from approvals.actors import Actor
+from approvals.audit.vocabulary import Action
+from approvals.errors import WrongStatus
+from approvals.models import Request, Status
+from approvals.transactions import writing
+
+_UNCLAIMED = (Status.PENDING, Status.APPROVED)
+
+
+def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
+    """Its requester withdraws a request that nobody has claimed. Doing so twice is harmless."""
+    with writing("cancel"):
+        request = transitions.load(request_id)
+        require_requester(actor, request)
+        if request.status in _UNCLAIMED:
+            _cancel(request, actor, reason or "Its requester withdrew it.")
+        elif request.status != Status.CANCELLED:
+            raise WrongStatus(f"It is too late to cancel: the request is {request.status}.")
+        return request
+
+
+def cancel_requests_of_run(run: UUID, *, actor: Actor, reason: str) -> None:
+    """For the action that ends a run, which has checked the actor. What is claimed already still gets its result."""
+    with writing("cancel"):
+        for request in Request.objects.filter(run=run, status__in=_UNCLAIMED).select_related("current"):
+            _cancel(request, actor, reason)
+
+
+def _cancel(request: Request, actor: Actor, reason: str) -> None:
+    transitions.end_undone(request, Action.CANCELLED, Status.CANCELLED, actor=actor, reason=reason)

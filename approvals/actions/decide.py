@@ -1,0 +1,95 @@
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from approvals import canonical, limits
+from approvals.access import deciding_user
+from approvals.actions import _transitions as transitions
+from approvals.actions.expire import expire
+from approvals.actors import Actor
+from approvals.arguments.calls import Arguments, prepare
+from approvals.audit.vocabulary import Action
+from approvals.errors import AlreadyDecided, EditDenied, InvalidInput, StaleRevision
+from approvals.inputs import Input, Text
+from approvals.models import Kind, Request, Status, Then, Tool, User
+from approvals.rules.judge import judge
+from approvals.transactions import writing
+
+
+class Vote(Input):
+    decision: Literal["approve", "reject", "answer"]
+    revision: Annotated[int, Field(ge=1)]
+    comment: Text = ""
+    arguments: dict[str, Any] | None = None
+    answer: Any = None
+
+
+def decide(request_id: UUID, vote: Vote, *, actor: Actor) -> Request:
+    """The only way for a person to decide. Of several racers one wins, and the others are told who did."""
+    edit = _prepare_edit(request_id, vote, actor) if vote.arguments is not None else None
+    with writing("decide"):
+        request = transitions.load(request_id)
+        reviewer = deciding_user(actor, request)
+        _check_open(request, vote)
+        _check_fit(request, vote)
+        if not expire(request):  # the sweep may not have come by yet
+            _apply(request, vote, edit, reviewer, actor)
+            return request
+    raise _already_decided(request)
+
+
+def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
+    assert vote.arguments is not None
+    request = transitions.load(request_id)
+    deciding_user(actor, request)
+    _check_open(request, vote)
+    _check_fit(request, vote)
+    tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
+    return prepare(vote.arguments, name=request.tool or request.kind, parameters=request.parameters, tool=tool)
+
+
+def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User, actor: Actor) -> None:
+    if edit and edit.text != request.current.arguments_json:
+        verdict = judge(request, edit.value)
+        if verdict.then == Then.DENY:
+            raise EditDenied(verdict.denial)
+        details = transitions.add_revision(request, request.current.number + 1, edit, verdict, editor=reviewer)
+        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current)
+    if vote.decision == "reject":
+        transitions.reject(request, actor=actor, comment=vote.comment)
+    elif request.kind == Kind.ACTION:
+        transitions.approve(request, actor=actor, comment=vote.comment)
+    else:
+        answer = canonical.bounded(True if vote.answer is None else vote.answer, "answer", limits.ARGUMENTS_BYTES)
+        transitions.answer(request, answer, actor=actor, comment=vote.comment)
+
+
+def _check_open(request: Request, vote: Vote) -> None:
+    if request.status != Status.PENDING:
+        raise _already_decided(request)
+    if vote.revision != request.current.number:
+        current = request.current.number
+        raise StaleRevision(f"The request is now at revision {current}. Read it again first.", revision=current)
+
+
+def _check_fit(request: Request, vote: Vote) -> None:
+    if vote.arguments is not None and vote.decision != "approve":
+        raise InvalidInput("arguments: an edit goes with the decision approve.")
+    if request.kind == Kind.ACTION and (vote.decision == "answer" or vote.answer is not None):
+        raise InvalidInput("An action is approved or rejected, not answered.")
+    if request.kind == Kind.QUESTION and vote.decision == "approve":
+        raise InvalidInput("A question is answered or rejected, not approved.")
+    if vote.decision == "answer" and vote.answer is None:
+        raise InvalidInput("answer: the decision answer needs one.")
+    if vote.decision == "reject" and vote.answer is not None:
+        raise InvalidInput("answer: a rejection has a comment, not an answer.")
+
+
+def _already_decided(request: Request) -> AlreadyDecided:
+    if request.status in (Status.EXPIRED, Status.CANCELLED):
+        detail = f"This request is {request.status}. {request.comment}".strip()
+    else:
+        verb = request.status if request.status in (Status.REJECTED, Status.ANSWERED) else "approved"
+        detail = f"This request was already {verb} by {request.decided_by}."
+    return AlreadyDecided(detail, request_status=request.status, decided_by=request.decided_by or None)

@@ -1,0 +1,148 @@
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from django.utils import timezone
+from pydantic import Field, model_validator
+
+from approvals import canonical, limits
+from approvals.access import acting_user
+from approvals.actions import _transitions as transitions
+from approvals.actors import SYSTEM, Actor
+from approvals.arguments.calls import Arguments, prepare
+from approvals.arguments.schemas import schema_text
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import InvalidInput
+from approvals.idempotency import Idempotency
+from approvals.inputs import Input, Key, Seconds, Text, ToolName
+from approvals.models import Executor, Request, Role, Status, Then, Tool
+from approvals.repeats import find_repeat
+from approvals.rules.judge import judge
+from approvals.transactions import writing
+
+
+class Proposal(Input):
+    kind: Literal["action", "question", "plan", "budget"] = "action"
+    tool: ToolName | None = None
+    arguments: dict[str, Any] | None = None
+    summary: Text = ""
+    parameters: dict[str, Any] | None = None
+    reference: Key = ""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    expires_in: Annotated[Seconds, Field(le=limits.LONGEST_REQUEST_WAIT.total_seconds())] | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "action":
+            if self.tool is None or self.arguments is None:
+                raise ValueError("an action needs a tool and its arguments")
+        elif self.tool is not None:
+            raise ValueError(f"tool: a {self.kind} has no tool")
+        elif not self.summary.strip():
+            raise ValueError(f"summary: a {self.kind} needs one")
+        return self
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The hosted run that a request comes from."""
+
+    run: UUID
+    tree: UUID
+    assistant: str
+    last_message_seq: int
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A proposal whose arguments fit its tool."""
+
+    proposal: Proposal
+    arguments: Arguments
+    fields: dict[str, Any]
+
+
+def propose(proposal: Proposal, *, actor: Actor, idempotency_key: str = "") -> tuple[Request, bool]:
+    """Files an outside agent's request. Returns it, and whether it is new."""
+    once = Idempotency.of(idempotency_key, proposal)
+    earlier = Request.objects.filter(requester=acting_user(actor, Role.REQUESTER))
+    if existing := once.find(earlier):  # before checking: the tool may have changed since
+        return existing, False
+    checked = check(proposal)
+    with writing("propose"):
+        if existing := once.find(earlier):
+            return existing, False
+        return file_request(checked, actor=actor, once=once), True
+
+
+def check(proposal: Proposal) -> Checked:
+    """The slow half of proposing. It writes nothing, and takes no lock."""
+    tool = Tool.objects.filter(name=proposal.tool).first() if proposal.tool else None
+    if tool and not tool.active:
+        raise InvalidInput(f"tool: {tool.name} has been turned off.")
+    if tool:
+        fields = transitions.tool_fields(tool)
+    else:
+        fields = {"parameters": schema_text(proposal.parameters, trusted=False) if proposal.parameters else ""}
+    fields["metadata"] = canonical.bounded(proposal.metadata, "metadata", limits.METADATA_BYTES)
+    # Two questions are the same only if their words are.
+    name = proposal.tool or f"{proposal.kind} {proposal.summary}"
+    arguments = prepare(proposal.arguments or {}, name=name, parameters=fields["parameters"], tool=tool)
+    return Checked(proposal, arguments, fields)
+
+
+def file_request(
+    checked: Checked, *, actor: Actor, origin: Origin | None = None, once: Idempotency | None = None
+) -> Request:
+    """Stores the request, and lets the rules decide it if they can."""
+    proposal, arguments = checked.proposal, checked.arguments
+    with writing("propose"):
+        now = timezone.now()
+        deadline = now + (timedelta(seconds=proposal.expires_in) if proposal.expires_in else limits.REQUEST_WAITS)
+        request = Request(
+            kind=proposal.kind,
+            status=Status.PENDING,
+            requester=acting_user(actor, Role.REQUESTER),
+            executor=Executor.WORKER if origin else Executor.REQUESTER,
+            tool=proposal.tool or "",
+            summary=proposal.summary,
+            reference=proposal.reference,
+            created_at=now,
+            expires_at=deadline,
+            due_at=deadline,
+            **checked.fields,
+            **(once.fields if once else {}),
+        )
+        repeat = None
+        if origin:
+            request.run, request.tree, request.assistant = origin.run, origin.tree, origin.assistant
+            repeat = find_repeat(
+                origin.tree,
+                arguments.fingerprint,
+                read_only=request.read_only,
+                last_message_seq=origin.last_message_seq,
+            )
+            request.repeat_of = repeat.earlier if repeat else None
+        verdict = judge(request, arguments.value)
+        details = transitions.add_revision(request, 1, arguments, verdict) | _description(request)
+        entry = record(Action.PROPOSED, actor=actor, request=request, details=details)
+        request.created_seq = request.changed_seq = entry.seq
+        request.save(force_insert=True)
+
+        if verdict.then == Then.DENY:
+            transitions.reject(request, actor=verdict.actor, comment=verdict.denial)
+        elif repeat and repeat.still_rejected:
+            transitions.reject(request, actor=SYSTEM, comment=repeat.earlier.comment)
+        elif verdict.then == Then.ALLOW and not repeat:
+            transitions.approve(request, actor=verdict.actor)
+        return request
+
+
+def _description(request: Request) -> dict[str, Any]:
+    names = ("kind", "tool", "summary", "reference", "assistant", "executor", "risk", "expires_at")
+    return {name: getattr(request, name) for name in names} | {
+        "metadata_json": request.metadata,
+        "repeat_of": request.repeat_of_id,
+    }

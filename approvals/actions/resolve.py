@@ -1,0 +1,37 @@
+from typing import Literal
+from uuid import UUID
+
+from approvals.access import deciding_user
+from approvals.actions import _transitions as transitions
+from approvals.actors import Actor
+from approvals.audit.vocabulary import Action
+from approvals.errors import WrongStatus
+from approvals.inputs import Input, Text
+from approvals.models import Request, Status
+from approvals.transactions import writing
+
+
+class Resolution(Input):
+    outcome: Literal["succeeded", "failed"]
+    comment: Text = ""
+
+
+def resolve(request_id: UUID, resolution: Resolution, *, actor: Actor) -> Request:
+    """A person says whether an `unknown` action happened. It is never run again either way."""
+    with writing("resolve"):
+        request = transitions.load(request_id)
+        deciding_user(actor, request)
+        if request.status != Status.UNKNOWN:
+            settler = f" {request.resolved_by} settled it." if request.resolved_by else ""
+            detail = f"The request is {request.status}, not unknown.{settler}"
+            raise WrongStatus(detail, request_status=request.status)
+        transitions.change(
+            request,
+            Action.RESOLVED,
+            actor=actor,
+            details={"outcome": resolution.outcome, "comment": resolution.comment},
+            status=resolution.outcome,
+            resolved_by=actor.name,
+            resolution=resolution.comment,
+        )
+        return request

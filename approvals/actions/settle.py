@@ -1,0 +1,124 @@
+"""What came of a claimed request. `failed` always means that nothing happened."""
+
+import hashlib
+from datetime import timedelta
+from typing import Any, Literal
+from uuid import UUID
+
+from django.utils import timezone
+
+from approvals import canonical, limits
+from approvals.access import require_requester
+from approvals.actions import _transitions as transitions
+from approvals.actors import SYSTEM, WORKER, Actor
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import ConflictingResult, Forbidden
+from approvals.inputs import Input
+from approvals.models import Executor, Request, Status
+from approvals.text import shortened
+from approvals.transactions import writing
+
+_ACTIONS: dict[str, Action] = {
+    Status.SUCCEEDED: Action.SUCCEEDED,
+    Status.FAILED: Action.FAILED,
+    Status.UNKNOWN: Action.UNKNOWN,
+}
+
+
+class Result(Input):
+    outcome: Literal["succeeded", "failed", "unknown"]
+    output: Any = None
+
+
+def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "") -> Request:
+    """Takes the executor's report, in time or late. A worker names its `attempt`, as there may have been several."""
+    output = _output_json(result.output)
+    with writing("settle"):
+        request = transitions.load(request_id)
+        if actor is not WORKER:
+            require_requester(actor, request)
+        if (request.executor == Executor.WORKER) != (actor is WORKER):
+            raise Forbidden(f"Only its {request.executor} may report this request's result.")
+        if request.status in (Status.EXECUTING, Status.UNKNOWN):
+            _take(request, result.outcome, output, actor, attempt)
+            return request
+        details = {"outcome": result.outcome, **_output_details(output)}
+        if result.outcome == request.status:
+            if request.reported != result.outcome:  # it confirms what a person found
+                transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=result.outcome)
+            return request
+        record(Action.CONFLICTING_RESULT, actor=actor, request=request, details=details | {"status": request.status})
+    raise ConflictingResult(
+        f"The request is {request.status}, so {result.outcome} contradicts it. Your report is on the record.",
+        request_status=request.status,
+    )
+
+
+def lose_attempt(request: Request, reason: str) -> None:
+    """Inside an action: the lease ran out, so the call may or may not have happened."""
+    if _has_attempts_left(request):
+        _await_retry(request, SYSTEM, canonical.dumps(reason), delay=timedelta(0))
+    else:
+        give_up(request, reason)
+
+
+def give_up(request: Request, reason: str) -> None:
+    """Inside an action: ends the attempts while one of them is in doubt."""
+    _finish(request, _when_in_doubt(request), SYSTEM, canonical.dumps(reason))
+
+
+def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: str) -> None:
+    in_time = request.status == Status.EXECUTING and (actor is not WORKER or attempt == request.attempt)
+    # A retry follows only doubt, and a later failure can't rule out that the first attempt worked.
+    if outcome == Status.SUCCEEDED or (outcome == Status.FAILED and request.attempts == 1):
+        _finish(request, outcome, actor, output, reported=outcome)
+    elif in_time and _has_attempts_left(request):
+        _await_retry(request, actor, output, delay=timedelta(seconds=request.attempts))
+    elif in_time:
+        _finish(request, _when_in_doubt(request), actor, output, reported=outcome)
+    elif request.reported != outcome:
+        details = {"outcome": outcome, **_output_details(output)}
+        transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=outcome)
+
+
+def _has_attempts_left(request: Request) -> bool:
+    return request.executor == Executor.WORKER and request.repeatable and request.attempts < limits.ATTEMPTS
+
+
+def _when_in_doubt(request: Request) -> str:
+    # An outside agent runs its own code, so Sayso can't vouch that a tool's `read_only` is true of it.
+    return Status.FAILED if request.read_only and request.executor == Executor.WORKER else Status.UNKNOWN
+
+
+def _await_retry(request: Request, actor: Actor, output: str, delay: timedelta) -> None:
+    details = {"attempt": request.attempts, **_output_details(output)}
+    due_at = timezone.now() + delay
+    transitions.change(request, Action.ATTEMPT_IN_DOUBT, actor=actor, details=details, attempt="", due_at=due_at)
+
+
+def _finish(request: Request, status: str, actor: Actor, output: str, **fields: Any) -> None:
+    transitions.change(
+        request,
+        _ACTIONS[status],
+        actor=actor,
+        details={"late": request.status == Status.UNKNOWN, **_output_details(output)},
+        status=status,
+        output=output,
+        was_unknown=request.was_unknown or status == Status.UNKNOWN,
+        **fields,
+    )
+
+
+def _output_json(output: Any) -> str:
+    """A large output is shortened, never refused: the outcome must not be lost over it."""
+    if isinstance(output, str):
+        text = shortened(output, limits.OUTPUT_CHARACTERS)
+        return canonical.dumps(text.encode(errors="replace").decode())  # without lone surrogates
+    text = canonical.dumps(output, sort_keys=False)
+    return text if len(text) <= limits.OUTPUT_CHARACTERS else _output_json(text)
+
+
+def _output_details(output: str) -> dict[str, str]:
+    digest = hashlib.sha256(output.encode()).hexdigest()
+    return {"output": shortened(output, limits.TEXT_CHARACTERS), "output_sha256": digest}

@@ -1,0 +1,37 @@
+"""Who does an action, and by which way in."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, Self
+
+from approvals.models import User
+
+
+class Via(StrEnum):
+    BROWSER = "browser"
+    TOKEN = "token"
+    COMMAND = "command"
+    ASSISTANT = "assistant"
+    WORKER = "worker"
+    SERVER = "server"
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    kind: Literal["user", "rule", "system"]
+    via: Via
+    user: User | None = None
+
+    @classmethod
+    def of(cls, user: User, via: Via) -> Self:
+        return cls(user.username, "user", via, user)
+
+    @classmethod
+    def rule(cls, name: str) -> Self:
+        return cls(f"rule:{name}", "rule", Via.SERVER)
+
+
+SYSTEM = Actor("system", "system", Via.SERVER)
+WORKER = Actor("system", "system", Via.WORKER)
+OPERATOR = Actor("system", "system", Via.COMMAND)  # whoever can run `sayso` on the data folder

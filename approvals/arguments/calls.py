@@ -1,0 +1,39 @@
+"""Turns proposed arguments into the exact ones that would run. It may be slow, so it runs before any lock is taken."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from approvals import canonical, limits
+from approvals.arguments import schemas
+from approvals.models import Tool
+
+Normaliser = Callable[[Tool, dict[str, Any]], dict[str, Any]]
+
+# Whoever runs tools adds a function here if running would change the arguments, as a validator that clamps does.
+normalisers: list[Normaliser] = []
+
+
+@dataclass(frozen=True)
+class Arguments:
+    value: dict[str, Any]
+    text: str
+    masked_text: str
+    fingerprint: str
+
+
+def prepare(value: dict[str, Any], *, name: str, parameters: str, tool: Tool | None = None) -> Arguments:
+    """Fills in defaults and validates. With `tool`, its own code has a say too."""
+    schema = schemas.load(parameters)
+    # Through text and back, so that values from any source have the types that a stored revision's have.
+    value = schema.complete(canonical.loads(_text(value)))
+    for normalise in normalisers if tool else ():
+        assert tool
+        value = normalise(tool, value)
+    text = _text(value)
+    masked_text = canonical.dumps(schema.masked(value)) if schema.has_secrets else text
+    return Arguments(value, text, masked_text, canonical.fingerprint([name, value]))
+
+
+def _text(value: dict[str, Any]) -> str:
+    return canonical.bounded(value, "arguments", limits.ARGUMENTS_BYTES)

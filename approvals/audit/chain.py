@@ -1,0 +1,81 @@
+"""Appends to the audit log."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.actors import Actor
+from approvals.audit import format as chain_format
+from approvals.audit.vocabulary import Action
+from approvals.live.wakeups import announce_commit
+from approvals.models import AuditEntry, AuditHead, Request
+from approvals.transactions import locked_head
+
+_SAFE_INTEGERS = range(-(2**53) + 1, 2**53)
+
+
+def record(
+    action: Action,
+    *,
+    actor: Actor,
+    subject: str = "",
+    request: Request | None = None,
+    run: UUID | None = None,
+    details: Mapping[str, Any] | None = None,
+) -> AuditEntry:
+    entry = next_entry(locked_head(), action, actor)
+    entry.subject, entry.run = subject, run
+    if request:
+        entry.subject = f"tool:{request.tool}" if request.tool else ""
+        entry.request, entry.run = request.pk, request.run
+        entry.revision, entry.arguments_digest = request.current.number, request.current.digest
+    return append(entry, details or {})
+
+
+def next_entry(head: AuditHead, action: Action, actor: Actor) -> AuditEntry:
+    return AuditEntry(
+        format=chain_format.VERSION,
+        seq=head.seq + 1,
+        prev=head.hash,
+        at=timezone.now(),
+        actor=actor.name,
+        actor_kind=actor.kind,
+        via=actor.via.value,
+        action=action.value,
+    )
+
+
+def append(entry: AuditEntry, details: Mapping[str, Any]) -> AuditEntry:
+    head = locked_head()
+    seal(entry, details, str(head.log))
+    entry.save(force_insert=True)
+    head.seq, head.hash = entry.seq, entry.hash
+    transaction.on_commit(announce_commit, robust=True)
+    return entry
+
+
+def seal(entry: AuditEntry, details: Mapping[str, Any], log: str) -> None:
+    entry.salt = new_salt()
+    entry.details = chain_format.canonical_text(_portable(details))
+    entry.details_digest = chain_format.salted_digest(entry.salt, entry.details)
+    entry.hash = chain_format.entry_hash(chain_format.header_of(entry, log))
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+def _portable(value: Any) -> Any:
+    """Only what every JSON library writes back the same way, so that a verifier is easy to write."""
+    if isinstance(value, Mapping):
+        return {str(key): _portable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_portable(item) for item in value]
+    if value is None or (isinstance(value, int) and value in _SAFE_INTEGERS):
+        return value
+    return chain_format.timestamp(value) if isinstance(value, datetime) else str(value)

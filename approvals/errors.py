@@ -1,0 +1,99 @@
+"""Refusals: one class per cause, each with the stable `type` of its problem document."""
+
+from typing import Any
+
+
+class Refusal(Exception):
+    status: int
+    type: str
+    title: str
+
+    def __init__(self, detail: str, **members: Any) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.members = members
+
+    def document(self) -> dict[str, Any]:
+        """The RFC 9457 form."""
+        head = {"type": f"urn:sayso:problem:{self.type}", "title": self.title, "status": self.status}
+        return {**head, "detail": self.detail, **self.members}
+
+
+class BadRequest(Refusal):
+    status, type, title = 400, "bad-request", "The request can't be read"
+
+
+class MalformedJson(Refusal):
+    status, type, title = 400, "malformed-json", "The JSON can't be read"
+
+
+class TooDeep(Refusal):
+    status, type, title = 400, "too-deep", "The JSON is nested too deeply"
+
+
+class Unauthenticated(Refusal):
+    status, type, title = 401, "unauthenticated", "A valid token is needed"
+
+
+class Forbidden(Refusal):
+    status, type, title = 403, "forbidden", "Not allowed"
+
+
+class OwnRequest(Forbidden):
+    type, title = "own-request", "Nobody decides their own request"
+
+
+class NotFound(Refusal):
+    status, type, title = 404, "not-found", "Not found"
+
+
+class WrongMethod(Refusal):
+    status, type, title = 405, "wrong-method", "The route doesn't take this method"
+
+
+class AlreadyDecided(Refusal):
+    status, type, title = 409, "already-decided", "The request was already decided"
+
+
+class StaleRevision(Refusal):
+    status, type, title = 409, "stale-revision", "The request has changed"
+
+
+class NotClaimable(Refusal):
+    status, type, title = 409, "not-claimable", "The request can't be claimed"
+
+
+class ConflictingResult(Refusal):
+    status, type, title = 409, "conflicting-result", "The result contradicts the record"
+
+
+class WrongStatus(Refusal):
+    status, type, title = 409, "wrong-status", "Not possible in this status"
+
+
+class KeyReused(Refusal):
+    status, type, title = 409, "idempotency-key-reused", "The key was used with another body"
+
+
+class TooLarge(Refusal):
+    status, type, title = 413, "too-large", "Too large"
+
+
+class InvalidInput(Refusal):
+    status, type, title = 422, "invalid-input", "The input is not valid"
+
+
+class InvalidArguments(Refusal):
+    status, type, title = 422, "invalid-arguments", "The arguments don't fit the tool"
+
+
+class InvalidSchema(Refusal):
+    status, type, title = 422, "invalid-schema", "The schema is not valid"
+
+
+class EditDenied(Refusal):
+    status, type, title = 422, "edit-denied", "A rule denies the edit"
+
+
+class ServerFault(Refusal):
+    status, type, title = 500, "server-fault", "The server failed"

@@ -1,0 +1,12 @@
+"""Named points at which the crash tests kill the process. They do nothing otherwise."""
+
+import os
+
+CRASH_STATUS = 137
+
+_armed = os.environ.get("_SAYSO_CRASH_AT")
+
+
+def fault_point(name: str) -> None:
+    if name == _armed:
+        os._exit(CRASH_STATUS)  # like SIGKILL: nothing is flushed, rolled back or cleaned up

@@ -1,0 +1,76 @@
+"""The shapes that input must have, whether it comes from the API, a form or a file."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from approvals import limits
+from approvals.canonical import Number
+from approvals.errors import InvalidInput
+from approvals.text import shortened, storable
+
+
+def _storable(text: str) -> str:
+    if storable(text) != text:
+        raise ValueError("text can't hold a NUL character or a lone surrogate")
+    return text
+
+
+def _float(value: Any) -> Any:
+    return float(value) if isinstance(value, Number) else value
+
+
+Storable = AfterValidator(_storable)
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), Storable]
+LongText = Annotated[str, Field(max_length=limits.MIB), Storable]
+Key = Annotated[str, Field(max_length=limits.KEY_CHARACTERS), Storable]
+Name = Annotated[str, Field(max_length=100, pattern=r"^[^\p{C}\s]([^\p{C}]*[^\p{C}\s])?$")]
+ToolName = Annotated[str, Field(max_length=128, pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$")]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_float)]
+
+
+class Input(BaseModel):
+    """Strict: no key is ignored, and no value is converted to another type."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+    # Keys of the public interface that this version can't enforce. Ignoring one would weaken the gate.
+    unenforced: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def read(cls, values: Any) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InvalidInput(explain(error.errors())) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            raise ValueError("must be an object with keys and values")
+        for key in values:
+            if key in cls.unenforced:
+                raise ValueError(f"{key}: this version of Sayso doesn't enforce this key, so it refuses it")
+            if key not in cls.model_fields:
+                raise ValueError(f"{shortened(str(key), 100)}: unknown key{suggestion(str(key), [*cls.model_fields])}")
+        # A null stands for an omitted key, except where any JSON value may go.
+        fields = cls.model_fields
+        return {key: value for key, value in values.items() if value is not None or fields[key].annotation is Any}
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    close = get_close_matches(name[:100].lower(), known, n=1)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
+def explain(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as one sentence that names each key."""
+    causes = []
+    for error in errors[:5]:
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
+        message = error["msg"].removeprefix("Value error, ")
+        causes.append(storable(shortened(f"{place}: {message}" if place else message, 400)))
+    return "; ".join(causes) + "."

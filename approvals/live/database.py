@@ -1,0 +1,23 @@
+"""Queries from the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from django.db import close_old_connections
+
+Answer = TypeVar("Answer")
+
+# Not Channels' database_sync_to_async, whose single thread lets one slow query stall every socket.
+_threads = ThreadPoolExecutor(max_workers=4, thread_name_prefix="live")
+
+
+async def in_thread(query: Callable[[], Answer]) -> Answer:
+    def run() -> Answer:
+        try:
+            return query()
+        finally:
+            close_old_connections()
+
+    return await asyncio.get_running_loop().run_in_executor(_threads, run)

@@ -1,0 +1,116 @@
+"""One reader of the audit log per web process. It tells sockets and long polls what changed."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from uuid import UUID
+
+from channels.layers import get_channel_layer
+
+from approvals.live.database import in_thread
+from approvals.live.wakeups import GROUP, announcer
+from approvals.models import AuditEntry, AuditHead
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 500
+_POLL_SECONDS = 1.0
+_REJOIN_SECONDS = 3600  # channel layers forget a group's members after a day
+
+# A listener follows one request, one run, one subject such as "user:ana", or ANY_REQUEST.
+Topic = UUID | str
+ANY_REQUEST = "requests"
+
+
+@dataclass(frozen=True)
+class Changes:
+    seq: int
+    requests: frozenset[UUID]
+
+
+Listener = Callable[[Changes], None]
+
+
+class Follower:
+    def __init__(self) -> None:
+        self._listeners: defaultdict[Topic, set[Listener]] = defaultdict(set)
+        self._seq = 0
+        self._woken = asyncio.Event()
+        self._started: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def start(self) -> None:
+        """Once this returns, a listener hears of everything that commits later."""
+        if self._started is None or (self._started.done() and not self._tasks):
+            self._started = asyncio.create_task(self._start())
+        await asyncio.shield(self._started)
+
+    @contextmanager
+    def listening(self, topic: Topic, listener: Listener) -> Iterator[None]:
+        self._listeners[topic].add(listener)
+        try:
+            yield
+        finally:
+            self._listeners[topic].discard(listener)
+            if not self._listeners[topic]:
+                del self._listeners[topic]
+
+    async def _start(self) -> None:
+        self._seq = await in_thread(last_seq)
+        self._tasks = [asyncio.create_task(job) for job in (announcer().run(), self._hear(), self._follow())]
+
+    async def _hear(self) -> None:
+        layer = get_channel_layer()
+        while True:
+            try:
+                channel = await layer.new_channel()
+                while True:
+                    await layer.group_add(GROUP, channel)
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_REJOIN_SECONDS):
+                            while await layer.receive(channel):
+                                self._woken.set()
+            except Exception as error:
+                logger.warning("The channel layer is away, so updates are slower: %s", error)
+                await asyncio.sleep(5)
+
+    async def _follow(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):  # for commits of other processes, and lost wake-ups
+                    await self._woken.wait()
+            self._woken.clear()
+            try:
+                self._tell(await in_thread(partial(_entries_after, self._seq)))
+            except Exception:
+                logger.exception("Could not follow the audit log")
+
+    def _tell(self, entries: list[tuple[int, UUID | None, UUID | None, str]]) -> None:
+        if not entries:
+            return
+        if len(entries) == _BATCH:
+            self._woken.set()
+        self._seq = entries[-1][0]
+        changes = Changes(self._seq, frozenset(request for _, request, _, _ in entries if request))
+        topics: set[Topic] = {topic for _, *about in entries for topic in about if isinstance(topic, UUID | str)}
+        for topic in topics | ({ANY_REQUEST} if changes.requests else set()):
+            for listener in list(self._listeners.get(topic, ())):
+                listener(changes)
+
+
+@cache
+def follower() -> Follower:
+    return Follower()
+
+
+def last_seq() -> int:
+    return AuditHead.objects.get().seq
+
+
+def _entries_after(seq: int) -> list[tuple[int, UUID | None, UUID | None, str]]:
+    entries = AuditEntry.objects.filter(seq__gt=seq).order_by("seq")
+    return list(entries.values_list("seq", "request", "run", "subject")[:_BATCH])

@@ -1,0 +1,77 @@
+"""Holds `?wait=` in front of Django, where waiting takes no thread and no database connection.
+
+The route answers at once, and marks an answer that the caller would rather wait on. Each time the object changes, the
+route is asked again, so it alone decides who may see what.
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from approvals.live.follower import follower
+
+WAIT_HEADER = "sayso-wait"
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Message, Receive, Send], Awaitable[None]]
+
+_ONE_OBJECT = re.compile(r"/api/v1/\w+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+
+
+class LongPolls:
+    def __init__(self, inner: Application) -> None:
+        self._inner = inner
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        found = _ONE_OBJECT.fullmatch(scope["path"])
+        if not found or scope["method"] != "GET" or not scope["query_string"]:
+            await self._inner(scope, receive, send)
+            return
+        await follower().start()
+        changed = asyncio.Event()
+        gone = asyncio.create_task(_disconnection(receive))
+        gone.add_done_callback(lambda _: changed.set())
+        try:
+            with follower().listening(UUID(found[1]), lambda _: changed.set()):
+                await self._hold(scope, send, changed, gone)
+        finally:
+            gone.cancel()
+
+    async def _hold(self, scope: Message, send: Send, changed: asyncio.Event, gone: asyncio.Task[None]) -> None:
+        clock = asyncio.get_running_loop().time
+        began = clock()
+        while not gone.done():
+            changed.clear()
+            messages, wait = await self._ask(scope)
+            if clock() >= began + wait:
+                for message in messages:
+                    await send(message)
+                return
+            del messages  # a waiter keeps nothing
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(began + wait):
+                    await changed.wait()
+
+    async def _ask(self, scope: Message) -> tuple[list[Message], float]:
+        messages: list[Message] = []
+
+        async def no_body() -> Message:
+            return {"type": "http.request", "body": b"", "more_body": False}
+
+        async def keep(message: Message) -> None:
+            messages.append(message)
+
+        await self._inner(scope, no_body, keep)
+        headers, marker = messages[0]["headers"], WAIT_HEADER.encode()
+        messages[0]["headers"] = [(name, value) for name, value in headers if name != marker]
+        return messages, float(dict(headers).get(marker, 0))
+
+
+async def _disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

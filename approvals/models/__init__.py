@@ -1,0 +1,25 @@
+from approvals.models.audit import AuditEntry, AuditHead
+from approvals.models.people import Group, Role, SignInLink, Token, User
+from approvals.models.policy import Risk, Rule, Then, Tool
+from approvals.models.requests import OPEN, Decision, Executor, Kind, Request, Revision, Status
+
+__all__ = [
+    "OPEN",
+    "AuditEntry",
+    "AuditHead",
+    "Decision",
+    "Executor",
+    "Group",
+    "Kind",
+    "Request",
+    "Revision",
+    "Risk",
+    "Role",
+    "Rule",
+    "SignInLink",
+    "Status",
+    "Then",
+    "Token",
+    "Tool",
+    "User",
+]

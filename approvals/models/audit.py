@@ -1,0 +1,48 @@
+from django.db import models
+
+
+class AuditHead(models.Model):
+    """The one row that names the log and its last entry. Every action locks it first."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    log = models.UUIDField()
+    seq = models.BigIntegerField()
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_audit_head")]
+
+    def __str__(self) -> str:
+        return f"Log {self.log} at {self.seq}"
+
+
+class AuditEntry(models.Model):
+    """docs/audit-log.md specifies the format. Triggers refuse every change but erasing `details` and `salt`."""
+
+    seq = models.BigIntegerField(primary_key=True)
+    format = models.PositiveSmallIntegerField()
+    at = models.DateTimeField()
+    actor = models.CharField(max_length=150)
+    actor_kind = models.CharField(max_length=20)
+    via = models.CharField(max_length=40)
+    action = models.CharField(max_length=60)
+    subject = models.CharField(max_length=200, blank=True)
+    request = models.UUIDField(null=True)
+    revision = models.PositiveIntegerField(null=True)
+    run = models.UUIDField(null=True)
+    arguments_digest = models.CharField(max_length=64, blank=True)
+    details_digest = models.CharField(max_length=64)
+    prev = models.CharField(max_length=64)
+    hash = models.CharField(max_length=64)
+    salt = models.CharField(max_length=32, blank=True)
+    details = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        indexes = [
+            models.Index(fields=["request", "seq"], name="entries_of_a_request"),
+            models.Index(fields=["action", "seq"], name="entries_by_action"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Entry {self.seq}"

@@ -1,0 +1,177 @@
+import uuid
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from approvals import canonical
+from approvals.models.people import User
+from approvals.models.policy import Risk
+
+
+class Kind(models.TextChoices):
+    ACTION = "action"
+    QUESTION = "question"
+    PLAN = "plan"
+    BUDGET = "budget"
+
+
+class Status(models.TextChoices):
+    """A trigger holds the transitions between these: see docs/architecture.md."""
+
+    PENDING = "pending"
+    APPROVED = "approved"
+    EXECUTING = "executing"
+    UNKNOWN = "unknown"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    ANSWERED = "answered"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+TIMED = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
+OPEN = [*TIMED, Status.UNKNOWN]
+CLAIMED = [Status.EXECUTING, Status.UNKNOWN, Status.SUCCEEDED, Status.FAILED]
+
+
+class Executor(models.TextChoices):
+    WORKER = "worker"
+    REQUESTER = "requester"
+
+
+class Request(models.Model):
+    """JSON is kept as canonical text throughout: `jsonb` would respell numbers, and refuses NUL."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=10, choices=Kind)
+    status = models.CharField(max_length=10, choices=Status)
+    current = models.OneToOneField("Revision", on_delete=models.PROTECT, related_name="+")
+
+    requester = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+", db_index=False)
+    executor = models.CharField(max_length=10, choices=Executor)
+    summary = models.TextField(blank=True)
+    reference = models.CharField(max_length=255, blank=True)
+    metadata = models.TextField(default="{}")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    body_digest = models.CharField(max_length=64, blank=True)
+
+    # Set for a hosted assistant's request. `tree` is the run at the top of its tree of runs.
+    run = models.UUIDField(null=True)
+    tree = models.UUIDField(null=True)
+    assistant = models.CharField(max_length=100, blank=True)
+    repeat_of = models.ForeignKey("self", on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
+
+    # The tool as it was when the current revision was made. No version: it isn't configured.
+    tool = models.CharField(max_length=128, blank=True)
+    tool_version = models.PositiveIntegerField(null=True)
+    parameters = models.TextField(blank=True)
+    risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM)
+    read_only = models.BooleanField(default=False)
+    repeatable = models.BooleanField(default=False)
+
+    decided_by = models.CharField(max_length=150, blank=True)
+    comment = models.TextField(blank=True, help_text="The decision's comment, or why the request ended without one.")
+    answer = models.TextField(blank=True)
+
+    attempt = models.CharField(max_length=255, blank=True, help_text="Who holds the lease. Empty between retries.")
+    attempts = models.PositiveSmallIntegerField(default=0)
+    reported = models.CharField(max_length=10, blank=True, help_text="The outcome that the executor last reported.")
+    was_unknown = models.BooleanField(default=False)
+    output = models.TextField(blank=True)
+    resolved_by = models.CharField(max_length=150, blank=True)
+    resolution = models.TextField(blank=True)
+
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    due_at = models.DateTimeField(null=True, help_text="When the deadline, the approval or the lease runs out.")
+    ended_at = models.DateTimeField(null=True)
+    # Positions in the audit log, which is the one order of events that no clock can disturb.
+    created_seq = models.BigIntegerField(unique=True)
+    changed_seq = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "created_seq"], name="requests_by_status"),
+            models.Index(fields=["status", "executor", "due_at"], name="requests_due"),
+            models.Index(fields=["requester", "created_seq"], name="requests_of_a_requester"),
+            models.Index(fields=["run", "status"], name="requests_of_a_run"),
+            models.Index(fields=["tree", "status"], name="requests_of_a_tree"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["requester", "idempotency_key"], condition=Q(idempotency_key__gt=""), name="one_request_per_key"
+            ),
+            models.CheckConstraint(condition=Q(status__in=Status.values), name="known_status"),
+            models.CheckConstraint(
+                condition=Q(status__in=TIMED, due_at__isnull=False) | (~Q(status__in=TIMED) & Q(due_at__isnull=True)),
+                name="waiting_has_a_deadline",
+            ),
+            models.CheckConstraint(
+                condition=Q(kind=Kind.ACTION) | ~Q(status__in=[Status.APPROVED, *CLAIMED]), name="only_actions_run"
+            ),
+            models.CheckConstraint(
+                condition=~Q(status__in=[Status.APPROVED, Status.EXECUTING], decided_by=""), name="runs_only_if_decided"
+            ),
+            models.CheckConstraint(condition=Q(attempts__lte=1) | Q(repeatable=True), name="runs_once"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tool or self.kind} {str(self.pk)[:8]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("request", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+
+class Revision(models.Model):
+    """One version of a request's arguments. A decision is about exactly one."""
+
+    request = models.ForeignKey(Request, on_delete=models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    arguments_json = models.TextField()
+    digest = models.CharField(max_length=64, help_text="Salted, with secrets masked, as the audit log has it.")
+    fingerprint = models.CharField(max_length=64, help_text="Of the tool and the arguments by value, to find repeats.")
+    matches = models.JSONField(default=list, help_text="The rules that matched it.")
+    editor = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
+    note = models.TextField(blank=True, help_text="Why an approved request came back for review.")
+    created_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["number"]
+        indexes = [models.Index(fields=["fingerprint", "request"], name="revisions_by_value")]
+        constraints = [models.UniqueConstraint(fields=["request", "number"], name="one_revision_per_number")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = canonical.loads(self.arguments_json)
+        return arguments
+
+
+class Decision(models.Model):
+    class Choice(models.TextChoices):
+        APPROVE = "approve"
+        REJECT = "reject"
+        ANSWER = "answer"
+
+    revision = models.ForeignKey(Revision, on_delete=models.PROTECT, related_name="decisions", db_index=False)
+    choice = models.CharField(max_length=10, choices=Choice)
+    actor = models.CharField(max_length=150)
+    reviewer = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+")
+    comment = models.TextField(blank=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "reviewer"], name="one_vote_per_reviewer")]
+
+    def __str__(self) -> str:
+        return f"{self.choice} by {self.actor}"

@@ -1,0 +1,57 @@
+"""What is due at the gate, found from the rows alone."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.actions.checkpoint import checkpoint, checkpoint_is_due
+from approvals.actions.expire import lapse
+from approvals.actors import SYSTEM
+from approvals.models import Executor, Request, Status
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+
+
+def lapse_overdue() -> None:
+    """Deadlines, approvals and leases that have run out."""
+    overdue = Request.objects.filter(
+        status__in=[Status.PENDING, Status.APPROVED, Status.EXECUTING],
+        executor__in=Executor.values,  # names every column of the index
+        due_at__lte=timezone.now(),
+    )
+    _lapse_each(overdue.exclude(status=Status.EXECUTING, attempt="").values_list("pk", flat=True)[:BATCH])
+
+
+def end_worker_leases() -> None:
+    """For a server that starts: the workers that held these leases died with the last one."""
+    held = Request.objects.filter(status=Status.EXECUTING, executor=Executor.WORKER).exclude(attempt="")
+    held.update(due_at=timezone.now())
+
+
+def ready_for_workers() -> list[tuple[UUID, datetime | None]]:
+    retry_is_due = Q(status=Status.EXECUTING, attempt="", due_at__lte=timezone.now())
+    ready = Request.objects.filter(
+        Q(status=Status.APPROVED) | retry_is_due,
+        status__in=[Status.APPROVED, Status.EXECUTING],
+        executor=Executor.WORKER,
+    )
+    return list(ready.order_by("due_at").values_list("pk", "due_at")[:BATCH])
+
+
+def checkpoint_if_due() -> None:
+    if checkpoint_is_due():
+        checkpoint(actor=SYSTEM)
+
+
+def _lapse_each(request_ids: Iterable[UUID]) -> None:
+    for request_id in request_ids:
+        try:
+            lapse(request_id)
+        except Exception:  # one bad row must not hold up the others
+            logger.exception("Could not lapse request %s", request_id)

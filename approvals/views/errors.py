@@ -1,0 +1,16 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from approvals.errors import Forbidden, Refusal
+
+
+def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return render(request, "refusal.html", {"refusal": refusal}, status=refusal.status)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = _(
+        "This form is out of date, or came from another site, so nothing was done. Reload the page and try again."
+    )
+    return refusal_page(request, Forbidden(detail))

@@ -1,0 +1,50 @@
+"""What every page shares: signing in, roles, and refusals."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from approvals.access import require_role
+from approvals.actors import Actor, Via
+from approvals.errors import Refusal
+from approvals.models import Role, User
+from approvals.views.errors import refusal_page
+
+View = Callable[..., HttpResponse]
+
+
+def page(*roles: Role, methods: tuple[str, ...] = ("GET", "HEAD")) -> Callable[[View], View]:
+    """For a signed-in user with one of the roles. With none, the view checks for itself."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def checked(request: HttpRequest, **path: Any) -> HttpResponse:
+            try:
+                if roles:
+                    require_role(viewer(request), *roles)
+                return view(request, **path)
+            except Refusal as refusal:
+                return refusal_page(request, refusal)
+
+        return never_cache(login_required(require_http_methods(methods)(checked)))
+
+    return decorate
+
+
+def viewer(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return Actor.of(viewer(request), Via.BROWSER)
+
+
+def typed(request: HttpRequest, field: str) -> str:
+    """A form's text as it was typed: browsers send each line break as CRLF."""
+    return request.POST.get(field, "").replace("\r\n", "\n").strip()

@@ -1,0 +1,7 @@
+#!/usr/bin/env python
+"""The same as the `sayso` command."""
+
+from sayso.cli import main
+
+if __name__ == "__main__":
+    main()

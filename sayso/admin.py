@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from agents import admin as hosted
+from agents.models import Assistant, Model, Provider
+from approvals.admin import configuration, records
+from approvals.errors import Forbidden
+from approvals.models import AuditEntry, Decision, Request, Rule, Tool, User
+from approvals.views.errors import refusal_page
+
+
+class Site(admin.AdminSite):
+    """Signing in and out happens on Sayso's own pages, where it is throttled and recorded."""
+
+    site_header = site_title = "Sayso admin"
+    index_title = "Set-up and records"
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+        if request.user.is_staff:
+            return redirect("admin:index")
+        return refusal_page(request, Forbidden("This needs the admin role."))
+
+    def logout(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return redirect("account_logout", preserve_request=True)
+
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return redirect("account_change_password")
+
+
+site = Site()
+site.register(User, configuration.UserAdmin)
+site.register(Rule, configuration.RuleAdmin)
+site.register(Tool, hosted.ToolAdmin)
+site.register(Provider, hosted.ProviderAdmin)
+site.register(Model, hosted.ModelAdmin)
+site.register(Assistant, hosted.AssistantAdmin)
+site.register(Request, records.RequestAdmin)
+site.register(Decision, records.DecisionAdmin)
+site.register(AuditEntry, records.AuditEntryAdmin)

@@ -1,0 +1,25 @@
+"""The ASGI application: long polls and sockets on the event loop, and Django on a fixed set of threads."""
+
+import os
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.wsgi import get_wsgi_application
+from django.urls import path, re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sayso.settings")
+# Django's own ASGI handler starts a thread, and so opens a database connection, for every request.
+_django = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
+
+from agents.sockets import RunSocket  # noqa: E402
+from approvals.live.longpoll import LongPolls  # noqa: E402
+from approvals.live.queue import QueueSocket  # noqa: E402
+from approvals.live.sockets import refuse  # noqa: E402
+
+_sockets = [
+    path("ws/queue", QueueSocket.as_asgi()),
+    path("ws/runs/<uuid:run_id>", RunSocket.as_asgi()),
+    re_path("", refuse),  # type: ignore[arg-type]
+]
+
+application = ProtocolTypeRouter({"http": LongPolls(_django), "websocket": URLRouter(_sockets)})  # type: ignore[arg-type]

@@ -1,0 +1,53 @@
+"""The `sayso` command."""
+
+import os
+import sys
+from importlib.metadata import PackageNotFoundError, version
+
+from sayso.home import SetupError
+
+_USAGE = """\
+usage: sayso COMMAND [--demo] [...]
+
+  serve                  Run the web app, the worker and the sweep
+  apply FILE             Create or update what a YAML or JSON file names
+  token USERNAME         Print a new API token
+  login-link USERNAME    Print a single-use sign-in link
+  run ASSISTANT TASK     Start a run, and follow it
+  audit ACTION           export, verify, checkpoint or key
+
+`sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\
+"""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if "--demo" in arguments:  # the settings depend on it, so it is read before Django starts
+        arguments.remove("--demo")
+        os.environ["SAYSO_DEMO"] = "1"
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(_USAGE)
+        return
+    if arguments == ["--version"]:
+        print(_version())
+        return
+    # Not setdefault: a shell that is set up for another Django project must not redirect this one.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "sayso.settings"
+    from django.core.management import execute_from_command_line
+
+    try:
+        execute_from_command_line(["sayso", arguments[0].replace("login-link", "login_link"), *arguments[1:]])
+    except SetupError as error:
+        sys.exit(f"sayso: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # such as `sayso audit export | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _version() -> str:
+    try:
+        return version("sayso")
+    except PackageNotFoundError:
+        return "a checkout that is not installed"

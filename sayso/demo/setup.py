@@ -1,0 +1,86 @@
+"""Configures the demo, and gives it something to review."""
+
+import os
+from decimal import Decimal
+from typing import Any
+
+from agents.actions.start import Assignment, start_run
+from agents.models import Assistant
+from approvals.actors import OPERATOR, Actor, Via
+from approvals.models import Role, User
+from approvals.transactions import writing
+from sayso.config.apply import apply_configuration
+from sayso.demo.models import Order
+from sayso.home import SetupError
+
+USERNAME, ASSISTANT, SCRIPTED = "demo", "support", "scripted"
+
+_ORDERS = [
+    ("A-17", "Robin Example", "stoneware teapot", "42.50"),
+    ("A-18", "Sam Sample", "wool blanket", "129.00"),
+    ("A-19", "Alex Placeholder", "desk lamp", "64.00"),
+    ("A-20", "Kim Fictional", "espresso machine", "489.00"),
+    ("A-21", "Noor Madeup", "set of four mugs", "28.00"),
+]
+_TASKS = [
+    "Order A-17: the teapot arrived with a cracked lid. Please refund it.",
+    "Order A-18 came nine days late, and the customer asks for $30 back.",
+    "The customer says the lamp in order A-19 is the wrong colour, and wants $640 back.",
+]
+_FIRST_CONFIGURATION = {
+    "users": [{"username": USERNAME, "roles": Role.values}],
+    "tools": [
+        {"name": name, "kind": "python", "function": f"sayso.demo.tools:{name}", "risk": risk, "read_only": read_only}
+        for name, risk, read_only in [
+            ("look_up_order", "low", True),
+            ("refund", "high", False),
+            ("send_email", "medium", False),
+        ]
+    ],
+    "rules": [
+        {"name": "lookups", "when": 'tool == "look_up_order"', "then": "allow"},
+        {"name": "money and mail", "when": 'tool in ["refund", "send_email"]', "then": "review"},
+        {"name": "absurd refunds", "when": 'tool == "refund" && args.amount > 10000', "then": "deny"},
+    ],
+}
+_INSTRUCTIONS = (
+    "You work at a small shop's support desk. Look an order up before you act on it. "
+    "Refund what is fair, then email the customer. If you don't know the order, ask a person."
+)
+
+
+def set_up_demo(address: str, model: str | None) -> str:
+    """Returns a line that says which model the demo uses. A restart keeps what was changed in the admin panel."""
+    with writing("configure"):
+        assistant = Assistant.objects.filter(name=ASSISTANT).values("instructions", "tools", "max_steps").first()
+        usual = {"instructions": _INSTRUCTIONS, "tools": ["look_up_order", "refund", "send_email", "ask_person"]}
+        assistants = [{"name": ASSISTANT, "model": model or SCRIPTED, **(assistant or usual)}]
+        first: dict[str, Any] = {} if assistant else _FIRST_CONFIGURATION
+        apply_configuration(first | _models(address, model) | {"assistants": assistants}, actor=OPERATOR)
+        if not assistant:
+            _open_shop()
+    return (
+        f"This is the demo, on the model {model}." if model else "This is the demo. Its model is scripted, not an AI."
+    )
+
+
+def _models(address: str, model: str | None) -> dict[str, Any]:
+    providers = [{"name": SCRIPTED, "base_url": f"{address}/demo/scripted/v1"}]
+    models = [{"name": SCRIPTED, "provider": SCRIPTED, "model": SCRIPTED}]
+    if model:
+        base_url, has_key = os.environ.get("OPENAI_BASE_URL"), bool(os.environ.get("OPENAI_API_KEY"))
+        if model == SCRIPTED or not (base_url or has_key):
+            raise SetupError("--model needs a real model's name, and OPENAI_BASE_URL or OPENAI_API_KEY or both.")
+        key = {"api_key_env": "OPENAI_API_KEY"} if has_key else {}
+        providers.append({"name": "openai-compatible", "base_url": base_url or "https://api.openai.com/v1", **key})
+        models.append({"name": model, "provider": "openai-compatible", "model": model})
+    return {"providers": providers, "models": models}
+
+
+def _open_shop() -> None:
+    for number, customer, item, total in _ORDERS:
+        email = f"{customer.split()[0].lower()}@example.com"
+        Order.objects.create(id=number, customer=customer, email=email, item=item, total=Decimal(total))
+    actor = Actor.of(User.objects.get(username=USERNAME), Via.COMMAND)
+    for task in _TASKS:
+        start_run(Assignment(assistant=ASSISTANT, task=task), actor=actor)

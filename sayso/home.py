@@ -1,0 +1,49 @@
+"""The data folder, and the address that the server is known by."""
+
+import secrets
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+from approvals.keyfiles import read_or_create
+
+
+class SetupError(Exception):
+    """Something about the machine or the environment, which one line can explain."""
+
+
+def open_home(configured: str, *, demo: bool) -> Path:
+    home = Path(configured).expanduser().absolute() if configured else user_data_path("sayso", appauthor=False)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if demo:
+            home /= "demo"
+            home.mkdir(mode=0o700, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise SetupError(f"Can't write to the data folder {home}: {cause}. Set SAYSO_HOME to another.") from None
+    return home
+
+
+def secret_key(home: Path) -> str:
+    try:
+        return read_or_create(home / "secret-key", lambda: secrets.token_urlsafe(50).encode()).decode().strip()
+    except OSError as error:
+        raise SetupError(f"Can't use {error.filename}: {error.strerror}.") from None
+
+
+def public_origin(url: str) -> str:
+    """SAYSO_URL as a browser would send it in an Origin header."""
+    if not url:
+        return ""
+    try:
+        parts = urlsplit(url.strip().lower())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or parts.path.strip("/") or parts.query or parts.fragment or parts.username:
+        raise SetupError(f"SAYSO_URL must look like https://sayso.example.com, with no path. It is {url!r}.")
+    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"

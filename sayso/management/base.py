@@ -1,0 +1,60 @@
+"""What Sayso's commands share."""
+
+import sys
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandParser, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from approvals.errors import Refusal
+from sayso.home import SetupError
+
+_DJANGO_OPTIONS = "--version --verbosity --settings --pythonpath --traceback --no-color --force-color --skip-checks"
+
+
+class SaysoCommand(BaseCommand):
+    """Works on an empty data folder, and ends with one line when it is refused."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = set(_DJANGO_OPTIONS.split())
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **options)
+        parser.add_argument("--demo", action="store_true", help="Use the demo and its data, which are kept apart.")
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        try:
+            self.prepare()
+            super().execute(*args, **options)
+        except Refusal as refusal:
+            sys.exit(f"sayso: {refusal.detail}")
+
+    def prepare(self) -> None:
+        migrate()
+
+
+def migrate() -> None:
+    with FileLock(settings.SAYSO_HOME / "migrate.lock"):
+        try:
+            _connect()
+            executor = MigrationExecutor(connection)
+        except DatabaseError as error:
+            raise SetupError(f"Can't open the database: {' '.join(str(error).split())}") from None
+        loader = executor.loader
+        if any(
+            app == "approvals" or app == "agents" for app, _ in loader.applied_migrations.keys() - loader.graph.nodes
+        ):
+            raise SetupError("A later version of Sayso wrote this database. Upgrade Sayso to open it.")
+        if executor.migration_plan(loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _connect() -> None:
+    if connection.vendor == "postgresql":
+        # Not through the pool, which would keep trying and then report only that it had timed out.
+        with connection.wrap_database_errors:
+            connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]

@@ -1,0 +1,111 @@
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+from filelock import FileLock, Timeout
+
+from agents.actions.start import Assignment, start_run
+from agents.models import Run, RunStatus, Step
+from agents.transcript import Exchange, load_transcript
+from approvals.actions.credentials import active_user
+from approvals.actors import Actor, Via
+from approvals.errors import InvalidInput
+from approvals.links import absolute
+from approvals.live.follower import last_seq
+from approvals.models import Status, User
+from approvals.text import shortened, with_markers
+from sayso.management.base import SaysoCommand
+
+_POLL_SECONDS = 0.2
+
+
+class Command(SaysoCommand):
+    help = "Starts a run, shows its progress and review links on standard error, and prints its answer."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("assistant")
+        parser.add_argument("task")
+        parser.add_argument("--as", dest="username", help="The requester. It may be left out if there is only one.")
+        parser.add_argument("--reference", default="", help="Your own id for this work, such as a ticket number.")
+
+    def handle(self, *args: Any, username: str | None, **options: Any) -> None:
+        assignment = Assignment.read({key: options[key] for key in ("assistant", "task", "reference")})
+        run, _ = start_run(assignment, actor=Actor.of(_requester(username), Via.COMMAND))
+        _say(f"Started {absolute(run.get_absolute_url())}")
+        if not _server_is_running():
+            _say("No server is running on this data folder. The run begins when you start `sayso serve`.")
+        try:
+            _follow(run)
+        except KeyboardInterrupt:
+            _say("\nThe run goes on without this terminal. Follow or cancel it on its page.")
+            raise
+        if run.status != RunStatus.COMPLETED:
+            sys.exit(with_markers(f"sayso: The run is {run.status}. {run.error}".strip()))
+        self.stdout.write(with_markers(run.output) if sys.stdout.isatty() else run.output)
+
+
+def _requester(username: str | None) -> User:
+    if username:
+        return active_user(username)
+    requesters = list(User.objects.filter(is_requester=True, is_active=True).order_by("username")[:10])
+    if len(requesters) != 1:
+        names = ", ".join(map(str, requesters)) or "there is none yet"
+        raise InvalidInput(f"Name the requester with --as USERNAME ({names}).")
+    return requesters[0]
+
+
+def _server_is_running() -> bool:
+    try:
+        with FileLock(settings.SAYSO_HOME / "serve.lock", blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _follow(run: Run) -> None:
+    said: set[object] = set()
+    seen_seq = 0
+    while True:
+        if (seq := last_seq()) != seen_seq:
+            seen_seq = seq
+            run.refresh_from_db(fields=["status", "output", "error"])
+            for event, line in _progress(run):
+                if event not in said:
+                    said.add(event)
+                    _say(line)
+            if not run.is_active:
+                return
+        time.sleep(_POLL_SECONDS)
+
+
+def _progress(run: Run) -> Iterator[tuple[object, str]]:
+    for entry in load_transcript(run.pk):
+        if entry.step.kind == Step.Kind.REPLY and entry.exchanges and entry.step.content["text"]:
+            yield entry.step.pk, f"{entry.step.author} says: {_one_line(entry.step.content['text'])}"
+        for exchange in entry.exchanges:
+            yield exchange.id, f"{exchange.name} {_one_line(exchange.proposed_json)}"
+            if state := _state(exchange):
+                yield (exchange.id, state), f"  {exchange.name}: {state}"
+
+
+def _state(exchange: Exchange) -> str:
+    request = exchange.request
+    if request is None or not request.is_open:
+        return _one_line(exchange.outcome)
+    link = absolute(request.get_absolute_url())
+    if request.status == Status.PENDING:
+        return f"waiting for a person to review revision {request.current.number} at {link}"
+    if request.status == Status.UNKNOWN:
+        return f"nobody knows whether it happened; settle it at {link}"
+    return f"approved by {request.decided_by}"
+
+
+def _one_line(text: str) -> str:
+    return shortened(" ".join(text.split()), 300)
+
+
+def _say(line: str) -> None:
+    print(with_markers(line), file=sys.stderr, flush=True)  # a model's text must not drive the terminal

@@ -1,0 +1,1 @@
+"""Daphne, Celery and the sweep in one process."""

@@ -1,0 +1,105 @@
+"""Daphne, with a limit on request bodies. On its own it buffers a body of any size before the app sees it."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from daphne.server import Server  # isort: skip (it must install Twisted's reactor first)
+
+from daphne.http_protocol import HTTPFactory, WebRequest
+from twisted.internet import reactor
+
+from approvals import limits
+from approvals.errors import TooLarge
+from sayso.home import SetupError
+
+_LINGER_SECONDS = 10
+
+
+class _BoundedRequest(WebRequest):
+    _refused = False
+    _received = 0
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # Twisted would parse forms on the event loop, and nothing reads its result.
+        super().__init__(*args, **options | {"parsePOSTFormSubmission": False})
+
+    def gotLength(self, length: int | None) -> None:  # noqa: N802
+        super().gotLength(length)
+        if length and length > limits.BODY_BYTES:
+            self._refuse()
+
+    def handleContentChunk(self, data: bytes) -> None:  # noqa: N802
+        self._received += len(data)
+        if self._refused:
+            return
+        if self._received > limits.BODY_BYTES:
+            self._refuse()
+        else:
+            super().handleContentChunk(data)
+
+    def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:  # noqa: N802
+        if self._refused:
+            return
+        if self._received:  # Django reads no further than this header says, and a chunked body has none
+            self.requestHeaders.setRawHeaders(b"content-length", [b"%d" % self._received])
+        super().requestReceived(command, path, version)
+
+    def _refuse(self) -> None:
+        self._refused = True
+        self.requestHeaders.removeHeader(b"expect")
+        body = json.dumps(TooLarge(f"The body is over the limit of {limits.BODY_BYTES:,} bytes.").document())
+        head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/problem+json\r\nConnection: close"
+        channel: Any = self.channel
+        channel.transport.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        # What still arrives is thrown away. Closing now would reset a client that reads only after it has sent.
+        channel.dataReceived = lambda data: None
+        reactor.callLater(_LINGER_SECONDS, channel.transport.abortConnection)
+
+
+class _Factory(HTTPFactory):
+    def buildProtocol(self, address: Any) -> Any:  # noqa: N802
+        protocol = super().buildProtocol(address)
+        protocol.requestFactory = _BoundedRequest
+        make_connection = protocol.makeConnection
+
+        def without_delay(transport: Any) -> None:
+            transport.setTcpNoDelay(True)  # a head and a body sent apart would otherwise cost 40 ms
+            make_connection(transport)
+
+        protocol.makeConnection = without_delay
+        return protocol
+
+
+class WebServer(Server):
+    def __init__(self, application: Any, host: str, port: int, on_listening: Callable[[int], None]) -> None:
+        interface = host.replace(":", r"\:")
+        super().__init__(
+            application,
+            endpoints=[f"tcp:port={port}:interface={interface}:backlog=2048"],
+            request_buffer_size=limits.MIB,
+            server_name="",
+        )
+        self._on_listening = on_listening
+        self._failure: Exception | None = None
+
+    def run(self) -> None:
+        super().run()
+        if self._failure:
+            raise self._failure
+
+    def listen_success(self, port: Any) -> None:
+        port.factory = _Factory(self)
+        try:
+            self._on_listening(port.getHost().port)
+        except Exception as error:
+            self._failure = error
+            self.stop()
+
+    def listen_error(self, failure: Any) -> None:
+        error = failure.value
+        cause = getattr(error.socketError, "strerror", None) or error.socketError
+        self._failure = SetupError(
+            f"Can't listen on {error.interface} port {error.port}: {cause}. Try --port or --host."
+        )
+        self.stop()

@@ -1,0 +1,65 @@
+"""Real Celery workers and the sweep, as threads of the server's process."""
+
+import logging
+import threading
+import time
+
+from celery.worker import WorkController, state
+from django.db import close_old_connections
+
+from agents.sweep import Sweep
+from agents.wakeups import ACTIONS_QUEUE, EXECUTE, RUNS_QUEUE
+from sayso.celery import new_app
+
+logger = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 1.0
+_DRAIN_SECONDS = 10.0
+
+
+class Workers:
+    def __init__(self, *, action_slots: int, run_slots: int) -> None:
+        self._sweep = Sweep()
+        self._sweep.recover()
+        self._stopping = threading.Event()
+        self._workers = [_worker(ACTIONS_QUEUE, action_slots), _worker(RUNS_QUEUE, run_slots)]
+
+    def start(self) -> None:
+        for worker in self._workers:
+            threading.Thread(target=worker.start, name=worker.hostname, daemon=True).start()
+        threading.Thread(target=self._keep_sweeping, name="sweep", daemon=True).start()
+
+    def drain(self) -> None:
+        """Starts nothing new, and gives running tools a moment to finish, so that they don't end as `unknown`."""
+        self._stopping.set()
+        for worker in self._workers:
+            worker.pool.executor.shutdown(wait=False, cancel_futures=True)
+            worker.pool.on_apply = lambda *task, **options: None
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while time.monotonic() < deadline and any(task.name == EXECUTE for task in list(state.active_requests)):
+            time.sleep(0.05)
+
+    def _keep_sweeping(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._sweep.once()
+            except Exception:
+                logger.exception("The sweep failed, and will try again")
+            close_old_connections()
+            self._stopping.wait(_SWEEP_SECONDS)
+
+
+def _worker(queue: str, slots: int) -> WorkController:
+    # An app each, because an app remembers which queues it consumes. Celery's event loop is one per process.
+    app = new_app()
+    worker: WorkController = app.WorkController(
+        hostname=f"{queue}@sayso",
+        queues=[queue],
+        pool_cls="threads",
+        concurrency=slots,
+        use_eventloop=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    return worker

@@ -1,0 +1,137 @@
+"""Everything that an operator may set comes from the environment: see docs/configuration.md."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from approvals import limits
+from sayso.databases import database_settings, require_extra
+from sayso.home import open_home, public_origin, secret_key
+
+SAYSO_DEMO = os.environ.get("SAYSO_DEMO") == "1"
+SAYSO_HOME = open_home(os.environ.get("SAYSO_HOME", ""), demo=SAYSO_DEMO)
+SAYSO_URL = public_origin(os.environ.get("SAYSO_URL", ""))
+# The demo never touches the real database or the real broker.
+_database_url = "" if SAYSO_DEMO else os.environ.get("SAYSO_DATABASE_URL", "")
+SAYSO_REDIS_URL = "" if SAYSO_DEMO else os.environ.get("SAYSO_REDIS_URL", "")
+
+# A wheel carries the templates and static files inside this package; a checkout has them beside it.
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+SECRET_KEY = secret_key(SAYSO_HOME)
+DATABASES = {"default": database_settings(_database_url, SAYSO_HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+ROOT_URLCONF = "sayso.urls"
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+
+INSTALLED_APPS = [
+    "sayso",
+    "approvals",
+    "agents",
+    *(["sayso.demo"] if SAYSO_DEMO else []),
+    "allauth",
+    "allauth.account",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "approvals.api.protocol.problem_documents",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                *(["sayso.demo.views.banner"] if SAYSO_DEMO else []),
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True  # no collectstatic step
+WHITENOISE_MAX_AGE = 0  # the names carry no hash, so a browser must ask again after an upgrade
+
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+if SAYSO_REDIS_URL:
+    require_extra("channels_redis", "redis", "SAYSO_REDIS_URL")
+    # The other Redis layer drops sockets that are idle for five seconds.
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [SAYSO_REDIS_URL], "prefix": "sayso"},
+    }
+
+AUTH_USER_MODEL = "approvals.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "queue"
+ACCOUNT_ADAPTER = "approvals.views.accounts.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"username"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+ACCOUNT_USER_MODEL_EMAIL_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+ACCOUNT_SESSION_REMEMBER = True
+
+_host = urlsplit(SAYSO_URL).hostname
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([f"[{_host}]" if ":" in _host else _host] if _host else [])]
+CSRF_TRUSTED_ORIGINS = [SAYSO_URL] if SAYSO_URL else []
+CSRF_FAILURE_VIEW = "approvals.views.errors.csrf_failure"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SAYSO_URL.startswith("https:")
+CSRF_COOKIE_HTTPONLY = True
+# Cookies ignore the port, so the demo needs names of its own beside a real server.
+SESSION_COOKIE_NAME = "sayso_demo_session" if SAYSO_DEMO else "sayso_session"
+CSRF_COOKIE_NAME = "sayso_demo_csrf" if SAYSO_DEMO else "sayso_csrf"
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Django warns of every 4xx with its path, and a sign-in link's path is its secret.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,37 @@
+from allauth.account import views as allauth
+from django.conf import settings
+from django.urls import include, path
+
+from agents import api as runs_api
+from agents import views as runs
+from approvals.api import requests as requests_api
+from approvals.api.protocol import new_api
+from approvals.views import accounts, health, queue, request
+from sayso.admin import site
+
+api = new_api(title="Sayso", version="1", docs_url=None, openapi_url=None)
+api.add_router("/requests", requests_api.router)
+api.add_router("/runs", runs_api.router)
+
+urlpatterns = [
+    path("", queue.queue, name="queue"),
+    path("requests/<uuid:request_id>", request.show, name="request"),
+    path("requests/<uuid:request_id>/decision", request.decision, name="decision"),
+    path("requests/<uuid:request_id>/resolution", request.resolution, name="resolution"),
+    path("runs", runs.listing, name="runs"),
+    path("runs/new", runs.new, name="new_run"),
+    path("runs/<uuid:run_id>", runs.show, name="run"),
+    path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
+    # Only these of allauth's pages: nobody signs up.
+    path("accounts/login/", allauth.login, name="account_login"),
+    path("accounts/logout/", allauth.logout, name="account_logout"),
+    path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
+    path("accounts/password/change/", allauth.password_change, name="account_change_password"),
+    path("accounts/password/set/", allauth.password_set, name="account_set_password"),
+    path("accounts/link/<str:secret>", accounts.sign_in_by_link, name="sign_in_link"),
+    path("accounts/first/<str:secret>", accounts.first_user, name="first_user"),
+    path("admin/", site.urls),
+    path("api/v1/", api.urls),
+    path("healthz", health.healthz),
+    *([path("demo/", include("sayso.demo.urls"))] if settings.SAYSO_DEMO else []),
+]
