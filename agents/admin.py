@@ -25,7 +25,8 @@ class ProviderForm(ActionForm):
 
 class ProviderAdmin(ActionAdmin):
     form = ProviderForm
-    fields = list_display = ["name", "base_url", "api_key_env"]
+    fields = ["name", "base_url", "api_key_env"]
+    list_display = ["name", "base_url", "api_key_env"]
     readonly_fields = ["api_key_env"]
     ordering = ["name"]
 
@@ -42,7 +43,8 @@ class ModelForm(ActionForm):
 
 class ModelAdmin(ActionAdmin):
     form = ModelForm
-    fields = list_display = ["name", "provider", "model", "context_tokens", "input_price", "output_price"]
+    fields = ["name", "provider", "model", "context_tokens", "input_price", "output_price"]
+    list_display = ["name", "provider", "model", "input_price", "output_price"]
     ordering = ["name"]
 
 
@@ -66,7 +68,7 @@ class ToolForm(ActionForm):
         if not self.instance.pk:
             return
         execution = self.instance.execution
-        self.initial |= {"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution}
+        self.initial.update({"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution})
         self.initial["parameters"] = canonical.indented(canonical.loads(self.instance.parameters))
         if kind_of(self.instance).spec.protected(execution):
             self.fields["kind"] = forms.CharField()

@@ -8,7 +8,7 @@ def new_app() -> Celery:
     # No fixups: Django's would close each thread's database connection after every task.
     app = Celery("sayso", set_as_current=False, fixups=[], include=["agents.tasks"])
     app.conf.update(
-        broker_url=settings.SAYSO_REDIS_URL or "memory://",
+        broker_url=settings.SAYSO_REDIS_URL or "memory://localhost",
         broker_transport=None if settings.SAYSO_REDIS_URL else "sayso.server.broker:Transport",
         broker_transport_options={"global_keyprefix": "sayso:", "socket_connect_timeout": 1, "max_retries": 0},
         broker_connection_retry_on_startup=True,

@@ -11,7 +11,6 @@ from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
-from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
 from agents.outbound import describe
@@ -137,8 +136,6 @@ def _load(path: str) -> _Signature:
             raise InvalidInput(f"function: {parameter} of {path} must be a named parameter with a type hint.")
         # By alias, so that a parameter may be called `json` or `schema`, as BaseModel's own members are.
         hint, default = hints[parameter.name], ... if parameter.default is parameter.empty else parameter.default
-        if isinstance(default, FieldInfo):
-            hint, default = Annotated[hint, default], ...
         fields[f"p{position}"] = Annotated[hint, Field(alias=parameter.name)], default
     try:
         model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)

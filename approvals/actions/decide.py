@@ -10,10 +10,11 @@ from approvals.actions.expire import expire
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments, prepare
 from approvals.audit.vocabulary import Action
-from approvals.errors import AlreadyDecided, EditDenied, InvalidInput, StaleRevision
+from approvals.errors import AlreadyDecided, EditDenied, InvalidArguments, InvalidInput, StaleRevision
 from approvals.inputs import Input, Text
 from approvals.models import Kind, Request, Status, Then, Tool, User
 from approvals.rules.judge import judge
+from approvals.text import shortened
 from approvals.transactions import writing
 
 
@@ -46,7 +47,21 @@ def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
     _check_open(request, vote)
     _check_fit(request, vote)
     tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
-    return prepare(vote.arguments, name=request.tool or request.kind, parameters=request.parameters, tool=tool)
+    edit = prepare(vote.arguments, name=request.tool or request.kind, parameters=request.parameters, tool=tool)
+    # An edit is approved as it is made, so the editor would never see what a validator had made of it.
+    if not _keeps(edit.value, vote.arguments):
+        shown = shortened(edit.masked_text, 1000)
+        raise InvalidArguments(f"The tool would change these arguments: it would run with {shown}")
+    return edit
+
+
+def _keeps(result: Any, given: Any) -> bool:
+    """Whether every given value is still there. Defaults may have been added."""
+    if isinstance(given, dict) and isinstance(result, dict):
+        return all(key in result and _keeps(result[key], value) for key, value in given.items())
+    if isinstance(given, list) and isinstance(result, list):
+        return len(given) == len(result) and all(map(_keeps, result, given))
+    return canonical.fingerprint(result) == canonical.fingerprint(given)
 
 
 def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User, actor: Actor) -> None:

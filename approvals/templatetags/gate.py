@@ -1,5 +1,6 @@
 """Filters that show untrusted text as text."""
 
+import json
 from typing import Any
 
 from django import template
@@ -23,3 +24,9 @@ def laid_out(json_text: str) -> str:
     """A stored JSON value for reading: a string as its text, anything else indented."""
     value = canonical.loads(json_text or "null", depth=100)
     return value if isinstance(value, str) else canonical.indented(value)
+
+
+@register.filter
+def editable(json_text: str) -> str:
+    """JSON for a text box, which can't hold markers: invisible characters are written as escapes."""
+    return HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], canonical.indented(canonical.loads(json_text)))

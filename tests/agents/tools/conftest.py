@@ -1,0 +1,28 @@
+import pytest
+
+from tests.support.cast import assistant, fresh, pending, start, vote, work
+from tests.support.upstream import call
+
+
+@pytest.fixture
+def proposed(model):
+    """Has the model call `tool`. Returns the pending request, or None if the call was invalid."""
+
+    def propose(arguments):
+        assistant(tools=["tool"])
+        model.turns = [[call("tool", arguments)]]
+        return next(iter(pending(start())), None)
+
+    return propose
+
+
+@pytest.fixture
+def approved(proposed):
+    """Returns the request once the workers have done all that they can."""
+
+    def run(arguments):
+        request = vote(proposed(arguments))
+        work()
+        return fresh(request)
+
+    return run

@@ -1,0 +1,145 @@
+import os
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.core.cache import cache
+from django.db import connection
+from django.test import Client
+from django.utils import timezone
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from approvals.actions.credentials import issue_token
+from approvals.actors import OPERATOR
+from approvals.models import User
+from tests.support import cast
+from tests.support.databases import Database, disconnect
+from tests.support.server import Server
+from tests.support.services import postgres_server
+from tests.support.upstream import Upstream
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_databases: run on PostgreSQL as well as on SQLite")
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("engine", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipping is not allowed here. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _real_databases(django_db_blocker):
+    with django_db_blocker.unblock():
+        yield
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    template = Database(tmp_path_factory.mktemp("template"))
+    template.create()
+    return template.home / "sayso.db"
+
+
+@pytest.fixture(scope="session")
+def postgres_url(tmp_path_factory):
+    with postgres_server() as url:
+        database = Database(tmp_path_factory.mktemp("postgres"), url)
+        database.create()
+        yield url
+        database.use()
+        connection.close_pool()
+
+
+@pytest.fixture
+def engine(request):
+    return getattr(request, "param", "sqlite")
+
+
+@pytest.fixture
+def database(request, engine, tmp_path):
+    """An empty, migrated database, in a data folder of its own."""
+    home = tmp_path / "home"
+    home.mkdir()
+    if engine == "postgres":
+        database = Database(home, url=request.getfixturevalue("postgres_url"))
+    else:
+        database = Database(home, template=request.getfixturevalue("sqlite_template"))
+    database.reset()
+    cache.clear()
+    yield database
+    disconnect()
+
+
+@pytest.fixture
+def people(database):
+    """The cast. Whatever the test does, the audit chain must verify afterwards."""
+    cast.configure(users=cast.USERS)
+    yield
+    cast.verified()
+
+
+@pytest.fixture
+def upstream():
+    server = Upstream()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def model(people, upstream):
+    """The upstream, with an assistant and its tools pointed at it."""
+    cast.hosted_setup(upstream)
+    return upstream
+
+
+@pytest.fixture
+def server(database):
+    """A real server on the test's database. The test starts it."""
+    server = Server(database.home, database.url)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def later():
+    """Moves the clock on."""
+    with time_machine.travel(timezone.now()) as clock:
+        yield lambda **span: clock.shift(timedelta(**span))
+
+
+@pytest.fixture
+def api(people):
+    def call(username, route, body=None, **headers):
+        method, path = route.split()
+        token = {"Authorization": f"Bearer {issue_token(username, actor=OPERATOR)}"} if username else {}
+        send = getattr(Client(raise_request_exception=False), method.lower())
+        content = {} if method == "GET" else {"data": "" if body is None else body, "content_type": "application/json"}
+        return send(f"/api/v1{path}", headers=token | headers, **content)
+
+    return call
+
+
+@pytest.fixture
+def browse(people):
+    def signed_in(username, **options):
+        client = Client(**options)
+        if username:
+            client.force_login(User.objects.get(username=username))
+        return client
+
+    return signed_in

@@ -1,0 +1,121 @@
+import pytest
+from django.urls import reverse
+
+from agents.actions.configure import ProviderSpec, save_provider, save_tool
+from agents.models import Assistant, Model, Provider
+from agents.tools.kinds import read_tool
+from approvals.errors import Forbidden
+from approvals.models import AuditEntry, Decision, Request, Rule, Tool, User
+from sayso.admin import site
+from tests.support.cast import actor, configure, file, http_tool, vote
+from tests.support.databases import contents
+
+TOOL = {
+    "parameters": '{"type": "object"}',
+    "risk": "low",
+    "active": "on",
+    "kind": "http",
+    "method": "POST",
+    "timeout": 5,
+}
+
+
+def url(model, view, *arguments):
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=arguments)
+
+
+def last_entry():
+    entry = AuditEntry.objects.latest("seq")
+    return entry.action, entry.subject, entry.actor, entry.via
+
+
+def test_every_page_opens_for_an_admin_and_for_nobody_else(model, browse):
+    vote(file())
+    root, ana = browse("root"), browse("ana")
+    for registered in site._registry:
+        for path in (url(registered, "changelist"), url(registered, "change", registered.objects.first().pk)):
+            assert root.get(path).status_code == 200
+            assert ana.get(path, follow=True).status_code == 403
+    assert browse(None).get("/admin/", follow=True).request["PATH_INFO"] == "/accounts/login/"
+
+
+@pytest.mark.parametrize(
+    ("registered", "subject", "form"),
+    [
+        (User, "user:new", {"username": "new", "is_active": "on", "is_reviewer": "on", "group_names": "a\r\nb"}),
+        (Rule, "rule:new", {"name": "new", "when": "true", "then": "review"}),
+        (Provider, "provider:new", {"name": "new", "base_url": "http://127.0.0.1:1/v1"}),
+        (Model, "model:new", {"name": "new", "provider": 1, "model": "m", "input_price": "0.15", "output_price": 0}),
+        (Tool, "tool:new", TOOL | {"name": "new", "url": "http://127.0.0.1:1/"}),
+        (Tool, "tool:new", TOOL | {"name": "new", "kind": "external"}),
+        (Assistant, "assistant:new", {"name": "new", "model": 1, "tools": ["refund", "ask_person"], "max_steps": 3}),
+    ],
+)
+def test_a_form_writes_through_its_action_and_cannot_delete(model, browse, registered, subject, form):
+    root = browse("root")
+    assert root.post(url(registered, "add"), form).status_code == 302
+    assert last_entry() == ("config.created", subject, "root", "browser")
+    created, before = registered.objects.latest("pk"), contents()
+    assert (
+        root.post(url(registered, "change", created.pk), form | {"name": "other", "username": "other"}).status_code
+        == 302
+    )
+    assert root.post(url(registered, "delete", created.pk), {"post": "yes"}).status_code == 403
+    assert contents() == before
+    assert "config.created" in root.get(url(registered, "history", created.pk), follow=True).text
+
+
+def test_a_refusal_shows_on_the_form_and_changes_nothing(browse):
+    root = browse("root")
+    before = contents()
+    response = root.post(url(Rule, "add"), {"name": "new", "when": "tol == 1", "then": "deny"})
+    assert "undeclared reference" in response.context["adminform"].form.errors["when"][0]
+    assert contents() == before
+
+
+def test_an_admin_sets_a_first_password_but_never_replaces_one(browse):
+    root = browse("root")
+    form = {"username": "new", "is_active": "on", "first_password": "a long enough phrase"}
+    root.post(url(User, "add"), form)
+    root.post(
+        url(User, "change", User.objects.get(username="new").pk), form | {"first_password": "another long phrase"}
+    )
+    assert User.objects.get(username="new").check_password("a long enough phrase")
+
+
+@pytest.mark.parametrize("registered", [Request, Decision, AuditEntry])
+def test_records_are_read_only(browse, registered):
+    vote(file())
+    root, key = browse("root"), registered.objects.first().pk
+    for path in (url(registered, "add"), url(registered, "change", key), url(registered, "delete", key)):
+        assert root.post(path, {"post": "yes"}).status_code == 403
+
+
+def test_a_page_cannot_move_a_secret_but_can_change_the_rest(model, browse):
+    http_tool(model, "paid", headers={"Authorization": {"env": "SHOP"}})
+    configure(tools=[{"name": "coded", "kind": "python", "function": "tests.agents.tools.test_python:clamped"}])
+    for name in ("paid", "coded"):
+        tool = Tool.objects.get(name=name)
+        browse("root").post(
+            url(Tool, "change", tool.pk), TOOL | {"url": "http://127.0.0.1:1/", "function": "os:system"}
+        )
+        changed = Tool.objects.get(name=name)
+        assert (changed.risk, changed.execution) == ("low", tool.execution | {"timeout": 5})
+
+
+def test_the_actions_refuse_code_and_secrets_from_anyone_but_the_operator(model):
+    http_tool(model, "paid", headers={"Authorization": {"env": "SHOP"}})
+    configure(providers=[{"name": "keyed", "base_url": model.url, "api_key_env": "KEY"}])
+    elsewhere, root = "http://127.0.0.1:1/", actor("root")
+    for tool in (
+        {"name": "new", "kind": "python", "function": "no_such_module:run"},
+        {"name": "new", "kind": "http", "url": elsewhere, "headers": {"A": {"env": "SHOP"}}},
+        {"name": "paid", "kind": "http", "url": elsewhere, "headers": {"Authorization": {"env": "SHOP"}}},
+    ):
+        with pytest.raises(Forbidden, match="only `sayso apply`"):
+            save_tool(read_tool(tool), actor=root)
+    for name in ("new", "keyed"):
+        with pytest.raises(Forbidden, match="only `sayso apply`"):
+            save_provider(ProviderSpec(name=name, base_url=elsewhere, api_key_env="KEY"), actor=root)
+    with pytest.raises(Forbidden, match="admin role"):
+        save_provider(ProviderSpec(name="new", base_url=elsewhere), actor=actor("ana"))

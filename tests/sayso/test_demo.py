@@ -1,0 +1,52 @@
+import re
+
+import httpx
+import pytest
+
+from tests.support.databases import contents
+from tests.support.server import sayso
+from tests.support.services import eventually, free_port
+
+
+def client_of(server):
+    token = sayso(server.home, "token", "demo", "--demo").stdout.strip()
+    return httpx.Client(base_url=f"{server.url}/api/v1", headers={"Authorization": f"Bearer {token}"}, timeout=90)
+
+
+def waiting(client, **filters):
+    return client.get("/requests", params={"status": "pending", **filters}).json()["items"]
+
+
+def test_the_demo_keeps_apart_from_real_data_and_survives_a_restart(people, server):
+    before = contents()
+    elsewhere = {"SAYSO_DATABASE_URL": f"postgresql://127.0.0.1:{free_port()}/real"}
+    server.start("--demo", **elsewhere)
+    with client_of(server) as client:
+        eventually(lambda: len(waiting(client)) == 3)
+        server.kill()
+        server.start("--demo", **elsewhere)
+        assert [request["tool"] for request in waiting(client)] == ["refund"] * 3
+    assert contents() == before
+    assert len(set(re.findall(r"/accounts/link/\S+", server.log))) == 2
+
+
+@pytest.mark.parametrize(
+    ("decision", "news"),
+    [({"decision": "approve"}, "We have refunded $12.00"), ({"decision": "reject"}, "We can't make")],
+)
+def test_the_script_asks_and_acts_on_what_really_happened(server, decision, news):
+    with client_of(server.start("--demo")) as client:
+        run = client.post("/runs", json={"assistant": "support", "task": "A mug is chipped. Refund $12."}).json()
+        for vote in ({"decision": "answer", "answer": "It is A-21."}, decision, {"decision": "approve"}):
+            [request] = eventually(lambda: waiting(client, run=run["id"]))
+            client.post(f"/requests/{request['id']}/decisions", json=vote | {"revision": 1}).raise_for_status()
+        assert news in request["arguments"]["body"]
+        assert client.get(f"/runs/{run['id']}?wait=60").json()["status"] == "completed"
+
+
+def test_a_real_model_gets_the_name_and_the_key(server, upstream):
+    assert "OPENAI_BASE_URL" in sayso(server.home, "serve", "--demo", "--model", "m", "--port", 0, status=1).stderr
+    server.start("--demo", "--model", "my-model", OPENAI_BASE_URL=f"{upstream.url}/v1", OPENAI_API_KEY="test-key")
+    [prompt, *_] = eventually(lambda: upstream.prompts)
+    assert (prompt.json["model"], prompt.headers["Authorization"]) == ("my-model", "Bearer test-key")
+    assert "scripted" not in server.log

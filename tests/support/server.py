@@ -1,0 +1,100 @@
+"""The real `sayso` command, as a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+from websockets.sync.client import connect
+
+from approvals.actions.credentials import issue_link, issue_token
+from approvals.actors import OPERATOR
+from tests.support.services import eventually, free_port
+
+ROOT = Path(__file__).parents[2]
+SAYSO = [sys.executable, str(ROOT / "manage.py")]
+
+
+def environment(home, **more):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
+    return inherited | {"SAYSO_HOME": str(home)} | more
+
+
+def sayso(home, *arguments, status=0, **variables):
+    command = [*SAYSO, *map(str, arguments)]
+    done = subprocess.run(command, env=environment(home, **variables), capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+class Server:
+    def __init__(self, home, database_url="", command=SAYSO):
+        self.home, self.command, self.port = home, command, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.variables = {"SAYSO_DATABASE_URL": database_url}
+        self.process = None
+        self._log_file = home.parent / f"server-{self.port}.log"
+        self._clients = {}
+
+    @property
+    def log(self):
+        return self._log_file.read_text()
+
+    @property
+    def printed_link(self):
+        return re.findall(r"http\S+/accounts/\S+", self.log)[-1]
+
+    def launch(self, *flags, **variables):
+        with self._log_file.open("a") as log:
+            self.process = subprocess.Popen(
+                [*self.command, "serve", "--port", str(self.port), *flags],
+                env=environment(self.home, **self.variables | variables),
+                cwd=self.home.parent,
+                stdout=log,
+                stderr=log,
+            )
+
+    def start(self, *flags, **variables):
+        self.launch(*flags, **variables)
+        with httpx.Client(verify=False) as client:
+            eventually(lambda: self._is_ready(client))
+        return self
+
+    def _is_ready(self, client):
+        assert self.process.poll() is None, self.log
+        try:
+            return client.get(f"{self.url}/healthz").status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def kill(self):
+        for client in self._clients.values():
+            client.close()
+        self._clients.clear()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def api(self, username):
+        headers = {"Authorization": f"Bearer {issue_token(username, actor=OPERATOR)}"}
+        return self._client(("api", username), f"{self.url}/api/v1", headers)
+
+    def link(self, username):
+        return f"{self.url}/accounts/link/{issue_link(username, actor=OPERATOR)}"
+
+    def session(self, username):
+        client = self._client(("session", username), self.url, {})
+        client.get(self.link(username), follow_redirects=True)
+        return client
+
+    def socket(self, session, path="/ws/queue", origin=None):
+        cookie = "; ".join(f"{name}={value}" for name, value in session.cookies.items()) if session else ""
+        address = f"ws://127.0.0.1:{self.port}{path}"
+        return connect(address, origin=origin or self.url, additional_headers={"Cookie": cookie}, ping_interval=None)
+
+    def _client(self, key, url, headers):
+        client = httpx.Client(base_url=url, headers=headers, timeout=90, verify=False)
+        self._clients[key, len(self._clients)] = client
+        return client

@@ -1,0 +1,96 @@
+"""A local stand-in for a model provider and for the back end of `http` tools."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def call(name, arguments):
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"id": "always-the-same", "type": "function", "function": {"name": name, "arguments": text}}
+
+
+def completion(calls=(), text=None, finish=None):
+    message = {"role": "assistant", "content": text} | ({"tool_calls": list(calls)} if calls else {})
+    choice = {"message": message, "finish_reason": finish or ("tool_calls" if calls else "stop")}
+    return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    headers: dict
+    body: bytes
+    at: float
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Upstream(ThreadingHTTPServer):
+    """`turns` holds what the model does in each turn of any run: a list of calls, a whole body, or (status, body)."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.turns, self.prompts, self.effects = [], [], []
+        self.on_prompt = lambda prompt: None
+        self.on_effect = lambda effect: (200, "ok")  # None drops the connection
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def told(self):
+        """The tool results in the latest prompt."""
+        return [message["content"] for message in self.prompts[-1].json["messages"] if message["role"] == "tool"]
+
+    def reply_to(self, prompt):
+        self.prompts.append(prompt)
+        self.on_prompt(prompt)
+        messages = prompt.json["messages"]
+        asked = [each["id"] for message in messages for each in message.get("tool_calls", [])]
+        answered = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+        if asked != answered or len(set(asked)) < len(asked):
+            return 400, {"error": {"message": "each tool call needs its own id and one result"}}
+        step = sum(message["role"] == "assistant" for message in messages)
+        turn = self.turns[step] if step < len(self.turns) else completion(text="Done.")
+        return turn if isinstance(turn, tuple) else (200, completion(turn) if isinstance(turn, list) else turn)
+
+    def handle_error(self, request, client_address):
+        """Sayso is killed on purpose, and times out on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        received = Received(self.command, self.path, dict(self.headers), body, time.monotonic())
+        if self.path.endswith("/chat/completions"):
+            reply = self.server.reply_to(received)
+        else:
+            self.server.effects.append(received)
+            reply = self.server.on_effect(received)
+        if reply is None:
+            return
+        status, content, *headers = reply
+        data = (content if isinstance(content, str) else json.dumps(content)).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(data), **(headers[0] if headers else {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_PUT = do_DELETE = answer  # noqa: N815
+
+    def log_message(self, *arguments):
+        pass

@@ -1,0 +1,150 @@
+"""A real process dies on each side of each commit, and the promises hold when it is back."""
+
+import re
+import subprocess
+import sys
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from approvals.faults import CRASH_STATUS
+from approvals.models import AuditHead, Request
+from tests.support import cast
+from tests.support.cast import fresh, refund_of
+from tests.support.databases import contents
+from tests.support.server import ROOT, environment
+from tests.support.services import eventually
+from tests.support.upstream import call
+
+# The commits of the main loop, in their order, and the two moments in it that aren't commits.
+LOOP = ["start_run", "take_turn", "store_reply", "decide", "claim", "settle"]
+LOOP_POINTS = [f"{name}:{side}" for name in [*LOOP, "effect"] for side in ("before", "after")] + ["model:after"]
+IN_DOUBT = {"claim:after": 0, "effect:before": 0, "effect:after": 1, "settle:before": 1}  # and the effects by then
+
+
+class Operator:
+    """Drives the API as a careful client would: when the server dies, it starts it and asks again."""
+
+    def __init__(self, server, point):
+        self.server, self.crashes = server.start(_SAYSO_CRASH_AT=point), 0
+        self.bot, self.ana = server.api("bot"), server.api("ana")
+
+    def ask(self, client, method, path, **options):
+        while True:
+            with suppress(httpx.TransportError):
+                return client.request(method, path, **options)
+            assert self.server.process.wait(30) == CRASH_STATUS, self.server.log
+            self.crashes += 1
+            self.server.start()
+
+    def requests(self, status):
+        return self.ask(self.ana, "GET", f"/requests?status={status}").json()["items"]
+
+
+@pytest.mark.parametrize("point", LOOP_POINTS)
+def test_the_loop_survives_a_crash(model, server, point):
+    model.turns = [[call("refund", refund_of(100))]]
+    operator = Operator(server, point)
+    task = {"json": {"assistant": "support", "task": "Refund."}, "headers": {"Idempotency-Key": "k"}}
+    started = operator.ask(operator.bot, "POST", "/runs", **task)
+    # A crash at a later point may come before the answer has left, too.
+    assert started.status_code in {"start_run:before": [201], "start_run:after": [200]}.get(point, [200, 201])
+
+    [request] = eventually(lambda: operator.requests("pending"))
+    assert model.effects == []
+    path = f"/requests/{request['id']}"
+    decided = operator.ask(operator.ana, "POST", f"{path}/decisions", json={"decision": "approve", "revision": 1})
+    assert decided.status_code in {"decide:before": [200], "decide:after": [409]}.get(point, [200, 409])
+
+    if point in IN_DOUBT:  # case 16
+        eventually(lambda: operator.requests("unknown"))
+        outcome = "succeeded" if model.effects else "failed"
+        operator.ask(operator.ana, "POST", f"{path}/resolution", json={"outcome": outcome})
+    run = operator.ask(operator.bot, "GET", f"/runs/{started.json()['id']}?wait=60").json()
+
+    assert (operator.crashes, run["status"], len(model.effects)) == (1, "completed", IN_DOUBT.get(point, 1))
+    assert Request.objects.get().was_unknown == (point in IN_DOUBT)
+    assert len(model.prompts) == (3 if point in ("model:after", "store_reply:before") else 2)
+
+
+def test_a_repeatable_call_is_sent_again_after_a_crash(model, server):
+    model.turns = [[call("look_up", {})]]
+    operator = Operator(server, "effect:after")
+    run = cast.start()
+    assert operator.ask(operator.bot, "GET", f"/runs/{run.pk}?wait=60").json()["status"] == "completed"
+    assert [effect.headers["Idempotency-Key"] for effect in model.effects] == [str(Request.objects.get().pk)] * 2
+
+
+def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(people, server):
+    request = cast.file(expires_in=0.001)
+    server.start()
+    eventually(lambda: fresh(request).status == "expired")
+    server.kill()
+    server.start()
+    assert cast.entries(request) == [("proposed", "bot"), ("expired", "system")]
+
+
+# Every other commit: what to set up, and the action that the dying process does.
+OTHERS = {
+    "propose": ("", "cast.file()"),
+    "cancel": ("r = cast.file()", "cancel.cancel(r.pk, actor=cast.actor('bot'))"),
+    "lapse": ("r = cast.file(expires_in=1e-6)", "expire.lapse(r.pk)"),
+    "resolve": (
+        "r = cast.report(cast.take(cast.vote(cast.file())), 'unknown')",
+        "resolve.resolve(r.pk, resolve.Resolution(outcome='failed'), actor=cast.actor('ana'))",
+    ),
+    "cancel_run": ("r = cast.start()", "end.cancel_run(r.pk, actor=cast.actor('bot'))"),
+    "fail_run": ("t = turn.take_turn(cast.start().pk)", "turn.fail_run(t, 'No.')"),
+    "configure": ("", "cast.configure(users=[{'username': 'a'}, {'username': 'b'}])"),
+    "set_password": ("", "people.set_password(User.objects.first(), 'x', actor=OPERATOR)"),
+    "issue_token": ("", "credentials.issue_token('bot', actor=OPERATOR)"),
+    "issue_link": ("", "credentials.issue_link('bot', actor=OPERATOR)"),
+    "use_link": ("s = credentials.issue_link('bot', actor=OPERATOR)", "credentials.use_link(s)"),
+    "create_first_user": (
+        "s = credentials.issue_link(None, actor=OPERATOR)",
+        "credentials.create_first_user(s, 'a', 'x')",
+    ),
+    "session": ("", "with sessions.changing_session(User.objects.first(), Action.SIGNED_IN): SessionStore().create()"),
+    "checkpoint": ("", "checkpoint.checkpoint(actor=OPERATOR)"),
+    "export": ("", "export.export_jsonl(actor=OPERATOR)"),
+}
+_PROGRAM = """
+import django; django.setup()
+from django.contrib.sessions.backends.db import SessionStore
+from agents.actions import end, turn
+from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, sessions
+from approvals.actors import OPERATOR
+from approvals.audit.vocabulary import Action
+from approvals.models import User
+from tests.support import cast
+from tests.support.databases import contents
+{}
+print(contents(), flush=True)
+{}
+"""
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("name", OTHERS)
+def test_any_other_commit_is_whole_or_absent(request, database, name, side):
+    if name != "create_first_user":
+        request.getfixturevalue("model")
+    variables = environment(database.home, DJANGO_SETTINGS_MODULE="sayso.settings", _SAYSO_CRASH_AT=f"{name}:{side}")
+    command = [sys.executable, "-c", _PROGRAM.format(*OTHERS[name])]
+    died = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
+    assert died.returncode == CRASH_STATUS, died.stderr
+    seq, _ = died.stdout.split()
+    if side == "before":
+        assert contents() == died.stdout.strip()
+    else:
+        assert AuditHead.objects.get().seq > int(seq)
+    cast.verified()
+
+
+def test_every_commit_has_a_crash_test():
+    source = "".join(
+        path.read_text() for package in ("sayso", "agents", "approvals") for path in (ROOT / package).rglob("*.py")
+    )
+    named = set(re.findall(r'(?:writing|fault_point)\("(\w+)', source))
+    assert named == {point.split(":")[0] for point in LOOP_POINTS} | set(OTHERS)
