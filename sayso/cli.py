@@ -1,5 +1,6 @@
 """The `sayso` command."""
 
+import io
 import os
 import sys
 from importlib.metadata import PackageNotFoundError, version
@@ -21,6 +22,8 @@ usage: sayso COMMAND [--demo] [...]
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a terminal that can't show it
     arguments = sys.argv[1:]
     if "--demo" in arguments:  # the settings depend on it, so it is read before Django starts
         arguments.remove("--demo")

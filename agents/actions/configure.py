@@ -1,6 +1,7 @@
 """Saves providers, models, tools and assistants."""
 
 from decimal import Decimal
+from operator import itemgetter
 from typing import Annotated, Any, Literal, TypeVar
 
 from django.db import models
@@ -97,7 +98,7 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
             if name != ask.NAME and not kind_of(_named(Tool, name, "tools")).run:
                 raise InvalidInput(f"tools: {name} is external, so an assistant can't run it.")
         values = spec.model_dump(exclude={"name"}) | {"model": _named(Model, spec.model, "model")}
-        assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=_BEHAVIOUR)
+        assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
         behaviour = {key: values[key] for key in _BEHAVIOUR}
         AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)
         return saved

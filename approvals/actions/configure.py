@@ -1,11 +1,13 @@
 """Saves tools and rules, and gives other configuration the same way to be saved and recorded."""
 
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Annotated, Any, Literal, TypeVar
 
 from django.db.models import Model
 from pydantic import Field
 
+from approvals import canonical
 from approvals.access import acting_user
 from approvals.actors import OPERATOR, Actor
 from approvals.audit.chain import record
@@ -32,13 +34,21 @@ class RuleSpec(Input):
 def save_rule(spec: RuleSpec, *, actor: Actor) -> Saved:
     compile_expression(spec.when)
     values = {"when": spec.when, "then": spec.then, "active": spec.active}
-    return save(Rule, spec.name, values, actor=actor, versioned=("when", "then"))[1]
+    return save(Rule, spec.name, values, actor=actor, versioned=itemgetter("when", "then"))[1]
 
 
 def save_tool(name: str, values: Values, *, actor: Actor, mask: Callable[[Values], Values]) -> Saved:
-    """A new version sends approved calls back for review, so only what changes a call's effect makes one."""
-    versioned = ("parameters", "read_only", "repeatable", "execution")
-    return save(Tool, name, values, actor=actor, versioned=versioned, mask=mask)[1]
+    return save(Tool, name, values, actor=actor, versioned=_effect_of_a_call, mask=mask)[1]
+
+
+def _effect_of_a_call(tool: Values) -> object:
+    """A new version sends approved calls back for review, so neither a description nor an order of keys makes one."""
+    return (
+        canonical.fingerprint(canonical.loads(tool["parameters"])),
+        tool["read_only"],
+        tool["repeatable"],
+        tool["execution"],
+    )
 
 
 def save(
@@ -47,10 +57,10 @@ def save(
     values: Values,
     *,
     actor: Actor,
-    versioned: tuple[str, ...] = (),
+    versioned: Callable[[Values], object] = lambda values: None,
     mask: Callable[[Values], Values] = dict,
 ) -> tuple[Configured, Saved]:
-    """Creates or updates the object of that name.
+    """Creates or updates the object of that name. Its version grows when what `versioned` picks has changed.
 
     `active` as None is left as it is, so that applying a file again never turns on what an admin turned off.
     """
@@ -61,7 +71,7 @@ def save(
         before = {key: getattr(existing, key) for key in values} if existing else None
         if existing and before == values:
             return existing, "unchanged"
-        if before and existing and any(before[key] != values[key] for key in versioned):
+        if before and existing and versioned(before) != versioned(values):
             before["version"] = existing.serializable_value("version")
             values["version"] = before["version"] + 1
         saved = existing or model(name=name)

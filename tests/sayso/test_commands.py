@@ -67,3 +67,10 @@ def test_an_empty_folder_gives_a_link_that_creates_the_first_user_once(server):
 def test_a_database_from_a_later_version_is_not_opened(database):
     MigrationRecorder(connection).record_applied("approvals", "9999_from_the_future")
     assert "later version" in sayso(database.home, "audit", "verify", status=1).stderr
+
+
+def test_a_terminal_that_cannot_show_a_name_does_not_crash_a_command(database, tmp_path):
+    (tmp_path / "a.yaml").write_text("rules: [{name: café, when: 'true', then: deny}]", encoding="utf-8")
+    assert (
+        "created rule caf\\xe9" in sayso(database.home, "apply", tmp_path / "a.yaml", PYTHONIOENCODING="ascii").stdout
+    )

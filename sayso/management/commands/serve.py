@@ -1,4 +1,5 @@
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -51,6 +52,7 @@ class Command(SaysoCommand):
         def on_listening(bound_port: int) -> None:
             self._announce(_own_address(host, bound_port), model)
             connection.close()
+            gc.freeze()  # what was loaded stays for good, and scanning it again would pause every thread
             workers.start()
 
         WebServer(application, host, port, on_listening).run()

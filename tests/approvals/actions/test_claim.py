@@ -113,10 +113,10 @@ def test_a_tool_configured_since_is_reviewed_again():
     assert refused(request).status == "pending"
 
 
-def test_a_new_description_is_not_a_new_version():
+def test_a_new_description_or_order_of_keys_is_not_a_new_version():
     external_tool()
     request = vote(file())
-    external_tool(description="Now with more words.")
+    external_tool(description="Now with more words.", parameters=dict(reversed(REFUND_SCHEMA.items())))
     assert take(request).status == "executing"
 
 
