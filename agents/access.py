@@ -5,8 +5,9 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.models import Run
-from approvals.access import READERS, require_role, visible_requests
-from approvals.errors import NotFound
+from approvals.access import READERS, acting_user, require_role, visible_requests
+from approvals.actors import Actor
+from approvals.errors import Forbidden, NotFound
 from approvals.models import Role, User
 
 
@@ -27,3 +28,8 @@ def visible_run(user: User, run_id: UUID) -> Run:
         return visible_runs(user).get(pk=run_id)
     except Run.DoesNotExist:
         raise NotFound("There is no such run.") from None
+
+
+def require_starter(actor: Actor, run: Run) -> None:
+    if acting_user(actor, Role.REQUESTER).pk != run.requester_id:
+        raise Forbidden("Only whoever started a run can cancel it or write to it.")

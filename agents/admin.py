@@ -92,7 +92,7 @@ class ToolForm(ActionForm):
 class ToolAdmin(ActionAdmin):
     form = ToolForm
     fieldsets = [
-        (None, {"fields": ["name", "description", "parameters", "risk", "active", "version"]}),
+        (None, {"fields": ["name", "title", "description", "parameters", "risk", "active", "version"]}),
         ("How it runs", {"fields": [*_SETTINGS, "set_by_apply", "read_only", "repeatable"]}),
     ]
     readonly_fields = ["version", "set_by_apply"]

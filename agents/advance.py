@@ -3,9 +3,10 @@
 import logging
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, close_old_connections
 
 from agents.actions.turn import LeaseLost, Turn, fail_run, renew_turn, take_turn
 from agents.autogen.converse import converse
@@ -35,9 +36,12 @@ def _play(turn: Turn) -> str:
         return f"{run.requester}, who started the run, is no longer an active requester."
     try:
         transcript = load_transcript(run.pk)
-        if sum(entry.step.kind == Step.Kind.REPLY for entry in transcript) >= run.definition.max_steps:
+        since_last_message = takewhile(lambda entry: entry.step.kind == Step.Kind.REPLY, reversed(transcript))
+        if len(list(since_last_message)) >= run.definition.max_steps:
             return f"The run reached its limit of {run.definition.max_steps} steps."
-        converse(turn, transcript, offers(run))
+        offered = offers(run)
+        close_old_connections()  # back to the pool: the model may take minutes
+        converse(turn, transcript, offered)
     except (LeaseLost, InterfaceError, OperationalError):
         raise  # not the run's fault: when the lease ends, a worker takes the turn again
     except (ProviderError, Refusal) as error:

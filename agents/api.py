@@ -6,6 +6,7 @@ from ninja import Router
 
 from agents.access import visible_run
 from agents.actions.end import cancel_run
+from agents.actions.message import Message, send_message
 from agents.actions.start import Assignment, start_run
 from agents.costs import Usage
 from agents.models import Run, RunStatus
@@ -33,6 +34,13 @@ def get_run(request: HttpRequest, run_id: UUID, wait: Wait = 0) -> HttpResponse:
 def stop_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     visible_run(caller(request), run_id)
     return answer(run_document(cancel_run(run_id, actor=actor_of(request))))
+
+
+@router.post("/{uuid:run_id}/messages")
+def create_message(request: HttpRequest, run_id: UUID, message: Message) -> HttpResponse:
+    visible_run(caller(request), run_id)
+    run, is_new = send_message(run_id, message, actor=actor_of(request), idempotency_key=idempotency_key(request))
+    return answer(run_document(run), 201 if is_new else 200)
 
 
 def run_document(run: Run) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from uuid import UUID
 
-from django.db import connections
+from django.db import close_old_connections, connections
 from django.utils import timezone
 
 from agents.heartbeat import renewing
@@ -37,6 +37,7 @@ def execute(request_id: UUID) -> None:
         except NotClaimable:
             return
         tool = Tool.objects.get(name=request.tool)  # under the claim's lock, so it is the version that was approved
+    close_old_connections()  # back to the pool while the tool runs
     with renewing(partial(renew, request_id, lease)):
         _Attempt(request, tool, lease).run()
 

@@ -1,9 +1,11 @@
 """What calls to providers and to tools share: addresses, TLS, and secrets from the environment."""
 
 import os
+import re
 import ssl
-from collections.abc import Iterable
 from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -12,8 +14,15 @@ class MissingSecret(Exception):
     pass
 
 
+def client_options(url: str) -> dict[str, Any]:
+    """The environment's proxy applies, but never to this machine itself."""
+    host = urlsplit(url).hostname or ""
+    is_local = host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host)
+    return {"verify": _tls(), "trust_env": not is_local}
+
+
 @cache
-def tls() -> ssl.SSLContext:
+def _tls() -> ssl.SSLContext:
     """Loading the certificates takes longer than a whole local call, so it is done once."""
     return httpx.create_ssl_context()
 
@@ -39,15 +48,6 @@ def secret_from(variable: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise MissingSecret(f"The environment variable {variable} holds characters that a header can't carry.")
     return value
-
-
-def redacted(text: str, secrets: Iterable[str]) -> str:
-    """For replies that echo a credential, whole or without its scheme."""
-    for secret in secrets:
-        for part in (secret, secret.rpartition(" ")[2]):
-            if len(part) >= 6:  # anything shorter would blot out ordinary text
-                text = text.replace(part, "[secret]")
-    return text
 
 
 def describe(error: BaseException) -> str:

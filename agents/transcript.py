@@ -1,12 +1,13 @@
 """A run's steps joined with their requests: the conversation, for the model and for people."""
 
-import json
 from dataclasses import dataclass
 from uuid import UUID
 
 from agents.models import Step
 from agents.models.runs import StoredCall
 from approvals.actors import SYSTEM
+from approvals.arguments.secrets import shown_json
+from approvals.canonical import plain
 from approvals.models import Request, Revision, Status
 
 
@@ -19,6 +20,11 @@ class Exchange:
     request: Request | None
     proposed_json: str
     error: str
+
+    @property
+    def shown_json(self) -> str:
+        """What was proposed, for people: with its secrets masked."""
+        return shown_json(self.request, self.proposed_json) if self.request else self.proposed_json
 
     @property
     def went_well(self) -> bool:
@@ -39,7 +45,8 @@ class Exchange:
     def _notes(self, request: Request) -> list[str]:
         notes = []
         if request.current.arguments_json != self.proposed_json:
-            notes.append(f"A reviewer edited this call. The approved arguments are: {request.current.arguments_json}")
+            how = "A reviewer edited this call." if request.current.editor_id else "This call changed during review."
+            notes.append(f"{how} The approved arguments are: {shown_json(request)}")
         if request.comment:
             notes.append(f"The reviewer's comment: {request.comment}")
         return notes
@@ -69,11 +76,6 @@ def load_transcript(run_id: UUID) -> list[Entry]:
         Entry(step, [exchange(step, position, call) for position, call in enumerate(step.content.get("calls", []))])
         for step in steps
     ]
-
-
-def plain(json_text: str) -> str:
-    """A JSON string as the text that it holds, and any other value as JSON."""
-    return json.loads(json_text) if json_text.startswith('"') else json_text
 
 
 def _refusal(request: Request) -> str:

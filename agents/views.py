@@ -1,26 +1,37 @@
 from uuid import UUID, uuid4
 
+from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.access import visible_run, visible_runs
 from agents.actions.end import cancel_run
+from agents.actions.message import Message, send_message
 from agents.actions.start import Assignment, start_run
 from agents.costs import Usage
-from agents.models import Assistant
+from agents.models import Assistant, RunStatus
+from agents.timeline import timeline
 from agents.transcript import load_transcript
 from approvals.access import READERS
 from approvals.errors import Refusal
 from approvals.models import Role
 from approvals.views.pages import actor_of, page, typed, viewer
 
-_SHOWN = 100
+_ROWS = 50
 
 
 @page(*READERS)
 def listing(request: HttpRequest) -> HttpResponse:
-    runs = visible_runs(viewer(request)).defer("output").order_by("-created_seq")[:_SHOWN]
-    return render(request, "agents/runs.html", {"runs": runs, "shown": _SHOWN})
+    runs = visible_runs(viewer(request)).defer("task", "output", "metadata", "definition__instructions")
+    status, before = request.GET.get("status", ""), request.GET.get("before", "")
+    if status in RunStatus.values:
+        runs = runs.filter(status=status)
+    if before.isdecimal():
+        runs = runs.filter(created_seq__lt=int(before[:18]))
+    found = list(runs.annotate(opening=Left("task", 200)).order_by("-created_seq")[: _ROWS + 1])
+    older = found[_ROWS - 1].created_seq if len(found) > _ROWS else None
+    context = {"runs": found[:_ROWS], "older": older, "status": status, "statuses": RunStatus.choices}
+    return render(request, "agents/runs.html", context)
 
 
 @page(Role.REQUESTER, methods=("GET", "HEAD", "POST"))
@@ -41,13 +52,35 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @page(*READERS)
 def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    return _run_page(request, run_id)
+
+
+@page(Role.REQUESTER, methods=("POST",))
+def message(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = visible_run(viewer(request), run_id)
-    transcript = load_transcript(run.pk)
-    context = {"run": run, "transcript": transcript, "usage": Usage.of([entry.step for entry in transcript])}
-    return render(request, "agents/run.html", context)
+    try:
+        said = Message.read({"text": typed(request, "text")})
+        send_message(run_id, said, actor=actor_of(request), idempotency_key=typed(request, "key"))
+    except Refusal as refusal:
+        return _run_page(request, run_id, refusal)
+    return redirect(f"{run.get_absolute_url()}#message")
 
 
 @page(Role.REQUESTER, methods=("POST",))
 def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
     visible_run(viewer(request), run_id)
     return redirect(cancel_run(run_id, actor=actor_of(request)))
+
+
+def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None) -> HttpResponse:
+    run = visible_run(viewer(request), run_id)
+    transcript = load_transcript(run.pk)
+    context = {
+        "run": run,
+        "timeline": timeline(transcript),
+        "usage": Usage.of([entry.step for entry in transcript]),
+        "is_starter": run.requester == viewer(request) and viewer(request).is_requester,
+        "key": uuid4(),
+        "refusal": refusal,
+    }
+    return render(request, "agents/run.html", context, status=refusal.status if refusal else 200)

@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from approvals.actors import Actor
 from approvals.errors import Forbidden, NotFound, OwnRequest
@@ -43,7 +44,7 @@ def visible_request(user: User, request_id: UUID) -> Request:
     try:
         return visible_requests(user).get(pk=request_id)
     except Request.DoesNotExist:
-        raise NotFound("There is no such request.") from None
+        raise NotFound(_("There is no such request.")) from None
 
 
 def filed_by(user: User, request: Request) -> bool:
@@ -55,10 +56,15 @@ def can_decide(user: User, request: Request) -> bool:
     return user.has_role(Role.REVIEWER) and not filed_by(user, request)
 
 
+def decidable_by(user: User) -> Q:
+    """`can_decide`, for the database."""
+    return ~Q(requester=user, executor=Executor.REQUESTER) if user.has_role(Role.REVIEWER) else Q(pk=None)
+
+
 def deciding_user(actor: Actor, request: Request) -> User:
     user = acting_user(actor, Role.REVIEWER)
     if not can_decide(user, request):
-        raise OwnRequest("You filed this request, so someone else must decide it.")
+        raise OwnRequest(_("You filed this request, so someone else must decide it."))
     return user
 
 

@@ -79,6 +79,11 @@ def indented(value: Any, margin: str = "") -> str:
     return dumps(value)
 
 
+def plain(json_text: str) -> str:
+    """A JSON string as the text that it holds, and any other value as JSON."""
+    return json.loads(json_text) if json_text.startswith('"') else json_text
+
+
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Max
 
 from approvals.models import OPEN, Request, Revision, Status
 
@@ -29,17 +29,11 @@ def find_repeat(tree: UUID, fingerprint: str, *, read_only: bool, last_message_s
     return Repeat(rejected[0], still_rejected=False) if rejected else None
 
 
-def earlier_equal_calls(request: Request) -> list[Request]:
-    if request.tree is None:
-        return []
-    equal = _equal_calls(request.tree, request.current.fingerprint)
-    return [other for other in equal if other.created_seq < request.created_seq]
-
-
 def _equal_calls(tree: UUID, fingerprint: str) -> list[Request]:
-    same_value = Revision.objects.filter(request=OuterRef("pk"), fingerprint=fingerprint)
-    equal = Request.objects.filter(Exists(same_value), tree=tree).defer("output")
-    return sorted(equal, key=lambda request: request.created_seq)
+    # Compared here: the database might start from the fingerprint, which other runs can share by the thousand.
+    revisions = Revision.objects.filter(request__tree=tree).values_list("request", "fingerprint")
+    equal = Request.objects.filter(pk__in=[request for request, other in revisions if other == fingerprint])
+    return list(equal.defer("output").order_by("created_seq"))
 
 
 def _may_take_effect(request: Request) -> bool:

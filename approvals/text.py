@@ -1,6 +1,10 @@
 """Text that Sayso can't refuse, such as a model's reply or a tool's output, made fit to store and to show."""
 
+from collections.abc import Iterable
+
 import regex
+
+MASK = "[secret]"
 
 _UNSTORABLE = regex.compile(r"[\x00\p{Cs}]")
 # Whatever draws nothing, reorders its neighbours, or passes for an ordinary space.
@@ -25,3 +29,14 @@ def with_markers(text: str) -> str:
 
 def code_point(character: str) -> str:
     return f"U+{ord(character):04X}"
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """For text that echoes a secret, whole or without a scheme such as "Bearer"."""
+    for secret in secrets:
+        for part in (secret, secret.rpartition(" ")[2]):
+            if len(part) >= 6:
+                text = text.replace(part, MASK)
+            elif len(part) >= 3 and part == secret:  # a short one, such as a PIN, only as a word of its own
+                text = regex.sub(rf"(?<!\w){regex.escape(part)}(?!\w)", MASK, text)
+    return text

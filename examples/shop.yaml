@@ -28,6 +28,7 @@ tools:
 
   - name: refund
     kind: http
+    title: Refund {amount} on {order}
     description: Refund an order.
     url: "http://127.0.0.1:9000/orders/{order}/refund"
     headers:

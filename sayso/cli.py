@@ -15,7 +15,7 @@ usage: sayso COMMAND [--demo] [...]
   token USERNAME         Print a new API token
   login-link USERNAME    Print a single-use sign-in link
   run ASSISTANT TASK     Start a run, and follow it
-  audit ACTION           export, verify, checkpoint or key
+  audit ACTION           export, verify, checkpoint, key or adopt
 
 `sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\
 """

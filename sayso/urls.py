@@ -1,12 +1,13 @@
 from allauth.account import views as allauth
 from django.conf import settings
 from django.urls import include, path
+from django.views.i18n import JavaScriptCatalog
 
 from agents import api as runs_api
 from agents import views as runs
 from approvals.api import requests as requests_api
 from approvals.api.protocol import new_api
-from approvals.views import accounts, health, queue, request
+from approvals.views import accounts, deciding, editing, health, queue
 from sayso.admin import site
 
 api = new_api(title="Sayso", version="1", docs_url=None, openapi_url=None)
@@ -15,13 +16,23 @@ api.add_router("/runs", runs_api.router)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
-    path("requests/<uuid:request_id>", request.show, name="request"),
-    path("requests/<uuid:request_id>/decision", request.decision, name="decision"),
-    path("requests/<uuid:request_id>/resolution", request.resolution, name="resolution"),
+    path("requests/<uuid:request_id>", queue.show, name="request"),
+    path("requests/<uuid:request_id>/arguments", queue.whole_arguments, name="whole_arguments"),
+    # What the desk's scripts call. These are not a public interface.
+    path("desk/changes", queue.changes),
+    path("desk/next", queue.next_request),
+    path("desk/bulk", deciding.bulk),
+    path("desk/<uuid:request_id>/secrets", queue.show_secrets),
+    path("desk/<uuid:request_id>/edit", editing.edit),
+    path("desk/<uuid:request_id>/decision", deciding.decision),
+    path("desk/<uuid:request_id>/resolution", deciding.resolution),
+    path("desk/<uuid:request_id>/standing", deciding.standing),
+    path("strings.js", JavaScriptCatalog.as_view(packages=["approvals"]), name="strings"),
     path("runs", runs.listing, name="runs"),
     path("runs/new", runs.new, name="new_run"),
     path("runs/<uuid:run_id>", runs.show, name="run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
+    path("runs/<uuid:run_id>/messages", runs.message, name="run_messages"),
     # Only these of allauth's pages: nobody signs up.
     path("accounts/login/", allauth.login, name="account_login"),
     path("accounts/logout/", allauth.logout, name="account_logout"),

@@ -68,6 +68,12 @@ def test_the_loop_survives_a_crash(model, server, point):
     assert len(model.prompts) == (3 if point in ("model:after", "store_reply:before") else 2)
 
 
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+@pytest.mark.parametrize("point", ["store_reply:before", "decide:after", "claim:before", "effect:after"])
+def test_the_loop_survives_a_crash_on_postgres(model, server, point):
+    test_the_loop_survives_a_crash(model, server, point)
+
+
 def test_a_repeatable_call_is_sent_again_after_a_crash(model, server):
     model.turns = [[call("look_up", {})]]
     operator = Operator(server, "effect:after")
@@ -107,13 +113,23 @@ OTHERS = {
     ),
     "session": ("", "with sessions.changing_session(User.objects.first(), Action.SIGNED_IN): SessionStore().create()"),
     "checkpoint": ("", "checkpoint.checkpoint(actor=OPERATOR)"),
+    "adopt_key": (
+        "(settings.SAYSO_HOME / 'audit-key.pem').unlink()",
+        "checkpoint.adopt_key(actor=OPERATOR, replacing=True)",
+    ),
+    "send_message": ("r = cast.start()", "cast.say(r, 'More.')"),
+    "reveal": (
+        "r = cast.file({'pin': 1}, tool='t', parameters={'properties': {'pin': {'writeOnly': True}}})",
+        "reveal.reveal(r.pk, actor=cast.actor('ana'))",
+    ),
     "export": ("", "export.export_jsonl(actor=OPERATOR)"),
 }
 _PROGRAM = """
 import django; django.setup()
+from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from agents.actions import end, turn
-from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, sessions
+from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, reveal, sessions
 from approvals.actors import OPERATOR
 from approvals.audit.vocabulary import Action
 from approvals.models import User

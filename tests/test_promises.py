@@ -26,7 +26,7 @@ from tests.support.upstream import call
 ALLOWED_UP_TO, DENIED_FROM = 20, 5000
 amounts = st.sampled_from([5, 40, 100, 9000])
 picks = st.integers(0, 3)
-LAST_ACTION = {"pending": {"proposed", "reopened"}, "executing": {"claimed"}}
+LAST_ACTION = {"pending": {"proposed", "reopened"}, "executing": {"claimed", "attempt_in_doubt"}}
 
 
 class Gate(RuleBasedStateMachine):
@@ -51,8 +51,9 @@ class Gate(RuleBasedStateMachine):
         found = found or list(requests)
         return found[index % len(found)]
 
-    @initialize()
-    def begin(self):
+    @initialize(repeatable=st.booleans())
+    def begin(self, repeatable):
+        self.the_tool_changes(repeatable)
         self.propose(100)
         self.start_run()
 
@@ -87,16 +88,19 @@ class Gate(RuleBasedStateMachine):
     @rule(index=picks, outcome=st.sampled_from(["succeeded", "unknown", None]))
     def an_outside_agent_acts(self, index, outcome):
         with suppress(Refusal):
-            request = cast.take(self.pick(index, "approved", "executing", "unknown", executor="requester"))
-            self.outside_effects.append((str(request.pk), request.current.arguments["amount"]))
+            request = self.outside_agent_takes(
+                self.pick(index, "approved", "executing", "unknown", executor="requester")
+            )
             if outcome:
                 cast.report(request, outcome)
 
-    @rule(index=picks, status=st.sampled_from([200, 404, 500]))
-    def a_worker_gets_a_message(self, index, status):
-        self.upstream.on_effect = lambda effect: (status, "")
+    @rule(index=picks, statuses=st.lists(st.sampled_from([500, 200, 404]), min_size=1, max_size=4))
+    def a_worker_gets_messages(self, index, statuses):
         request = self.pick(index, "approved", "executing", "unknown", executor="worker")
-        execute(request.pk)
+        for status in statuses:
+            self.upstream.on_effect = lambda effect, status=status: (status, "")
+            execute(request.pk)
+            self.later(seconds=3)
         advance(request.run)
 
     @rule(index=picks)
@@ -117,9 +121,27 @@ class Gate(RuleBasedStateMachine):
         if swept:
             sweep.lapse_overdue()
 
-    @rule(timeout=st.sampled_from([10, 20]))
-    def the_tool_changes(self, timeout):
-        cast.http_tool(self.upstream, parameters=cast.REFUND_SCHEMA, timeout=timeout)
+    @rule(repeatable=st.booleans())
+    def the_tool_changes(self, repeatable):
+        cast.http_tool(self.upstream, parameters=cast.REFUND_SCHEMA, repeatable=repeatable)
+
+    @rule(change=st.sampled_from(["ben leaves", "refunds are frozen"]), index=picks)
+    def a_claim_meets_a_change(self, change, index):
+        request, before = self.pick(index, "approved"), len(self.effects)
+        if change == "ben leaves":
+            cast.configure(users=[{"username": "ben", "roles": []}])
+        else:
+            cast.rule("deny", "true", "freeze")
+        with suppress(Refusal):
+            execute(request.pk) if request.run else self.outside_agent_takes(request)
+        if change != "ben leaves" or request.decided_by == "ben":
+            assert len(self.effects) == before
+        cast.configure(users=cast.USERS[3:4], rules=[{"name": "freeze", "when": "false", "then": "deny"}])
+
+    def outside_agent_takes(self, request):
+        request = cast.take(request)
+        self.outside_effects.append((str(request.pk), request.current.arguments["amount"]))
+        return request
 
     @property
     def effects(self):
@@ -133,7 +155,11 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def nothing_runs_twice(self):
-        assert max(Counter(request_id for request_id, _ in self.effects).values(), default=0) <= 1
+        repeatable = set(
+            map(str, Request.objects.filter(repeatable=True, executor="worker").values_list("pk", flat=True))
+        )
+        for request_id, times in Counter(request_id for request_id, _ in self.effects).items():
+            assert times <= (3 if request_id in repeatable else 1)
 
     @invariant()
     def nothing_acknowledged_is_lost(self):
@@ -142,7 +168,7 @@ class Gate(RuleBasedStateMachine):
             assert request_id in now
             assert status in OPEN or now[request_id] == status
         self.acknowledged = now
-        self.seen.update(now.values())
+        self.seen.update(now.values(), ["retried"] * Request.objects.filter(attempts__gt=1).exists())
 
     @invariant()
     def waiting_is_free(self):
@@ -167,6 +193,8 @@ class Gate(RuleBasedStateMachine):
 @pytest.mark.both_databases
 def test_the_five_promises_hold(database, upstream, later):
     seen = set()
-    options = settings(max_examples=25, stateful_step_count=30)
+    options = settings(max_examples=30, stateful_step_count=30)
     run_state_machine_as_test(lambda: Gate(database, upstream, later, seen), settings=options)
-    assert seen >= {*OPEN, "succeeded", "failed", "rejected", "expired", "cancelled"}, "the search is too shallow"
+    assert seen >= {*OPEN, "succeeded", "failed", "rejected", "expired", "cancelled", "retried"}, (
+        "the search is too shallow"
+    )

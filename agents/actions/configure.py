@@ -16,10 +16,12 @@ from agents.tools.specs import ToolSpec
 from approvals.actions import configure
 from approvals.actions.configure import Saved, Values
 from approvals.actors import OPERATOR, Actor
-from approvals.arguments.schemas import MASK, schema_text
+from approvals.arguments.schemas import load, property_names, schema_text
 from approvals.errors import Forbidden, InvalidInput
 from approvals.inputs import Input, LongText, Name, Storable, suggestion
 from approvals.models import Tool
+from approvals.text import MASK
+from approvals.titles import named_arguments
 from approvals.transactions import writing
 
 Named = TypeVar("Named", bound=models.Model)
@@ -80,11 +82,17 @@ def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
         raise InvalidInput(f"name: {ask.NAME} is built in. List it among an assistant's tools.")
     execution = spec.execution()
     _guard_tool(spec, actor)  # before anything is imported
-    values = spec.model_dump(include={"risk", "read_only", "repeatable", "active"}) | {
+    parameters = schema_text(spec.arguments_schema(), trusted=True)
+    values = spec.model_dump(include={"title", "risk", "read_only", "repeatable", "active"}) | {
         "description": spec.told_description(),
-        "parameters": schema_text(spec.arguments_schema(), trusted=True),
+        "parameters": parameters,
         "execution": execution,
     }
+    known = property_names(load(parameters).parts_at(()))
+    if unknown := [name for name in named_arguments(spec.title) if known and name not in known]:
+        raise InvalidInput(
+            f"title: {{{unknown[0]}}} is not one of the tool's parameters{suggestion(unknown[0], known)}."
+        )
     with writing("configure"):
         _guard_tool(spec, actor)
         return configure.save_tool(spec.name, values, actor=actor, mask=_without_header_values)

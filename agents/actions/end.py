@@ -4,14 +4,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from agents.access import require_starter
 from agents.models import Run, RunStatus
-from approvals.access import acting_user
 from approvals.actions.cancel import cancel_requests_of_run
 from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.errors import Forbidden, WrongStatus
-from approvals.models import Role
+from approvals.errors import WrongStatus
 from approvals.text import storable
 from approvals.transactions import writing
 
@@ -25,8 +24,7 @@ _ACTIONS = {
 def cancel_run(run_id: UUID, *, actor: Actor) -> Run:
     with writing("cancel_run"):
         run = Run.objects.get(pk=run_id)
-        if acting_user(actor, Role.REQUESTER).pk != run.requester_id:
-            raise Forbidden("Only whoever started a run can cancel it.")
+        require_starter(actor, run)
         if run.is_active:
             end(run, RunStatus.CANCELLED, actor=actor)
         elif run.status != RunStatus.CANCELLED:

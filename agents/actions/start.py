@@ -1,9 +1,10 @@
 import json
-from typing import Annotated, Any
+from typing import Any
 
 from django.utils import timezone
 from pydantic import Field
 
+from agents.actions.message import Said
 from agents.models import Assistant, Run, RunStatus, Step
 from agents.wakeups import wake_run
 from approvals import canonical, limits
@@ -13,14 +14,14 @@ from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
 from approvals.idempotency import Idempotency
-from approvals.inputs import Input, Key, LongText, Name, suggestion
+from approvals.inputs import Input, Key, Name, suggestion
 from approvals.models import Role
 from approvals.transactions import writing
 
 
 class Assignment(Input):
     assistant: Name
-    task: Annotated[LongText, Field(pattern=r"\S")]
+    task: Said
     reference: Key = ""
     metadata: dict[str, Any] = Field(default_factory=dict)
 

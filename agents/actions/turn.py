@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents.actions.end import end
@@ -64,7 +64,7 @@ def store_reply(turn: Turn, reply: Reply, calls: list[Checked | Invalid]) -> Non
     run = turn.run
     with writing("store_reply"):
         _check_lease(turn)
-        number = run.steps.aggregate(last=Max("number"))["last"] + 1
+        number = run.next_step_number()
         usage = _usage(run, reply)
         author = run.definition.model.name
         invalid = [call.error for call in calls if isinstance(call, Invalid)]

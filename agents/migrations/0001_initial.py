@@ -22,7 +22,9 @@ class Migration(migrations.Migration):
                 ("tools", models.JSONField(blank=True, default=list)),
                 (
                     "max_steps",
-                    models.PositiveIntegerField(default=40, help_text="How many times one run may ask the model."),
+                    models.PositiveIntegerField(
+                        default=40, help_text="How often a run may ask the model for each message."
+                    ),
                 ),
                 ("version", models.PositiveIntegerField(default=1)),
                 ("name", models.CharField(max_length=100, unique=True)),
@@ -87,7 +89,9 @@ class Migration(migrations.Migration):
                 ("tools", models.JSONField(blank=True, default=list)),
                 (
                     "max_steps",
-                    models.PositiveIntegerField(default=40, help_text="How many times one run may ask the model."),
+                    models.PositiveIntegerField(
+                        default=40, help_text="How often a run may ask the model for each message."
+                    ),
                 ),
                 ("version", models.PositiveIntegerField(default=1)),
                 (
@@ -187,6 +191,8 @@ class Migration(migrations.Migration):
                 ("format", models.PositiveSmallIntegerField(default=1)),
                 ("content_json", models.TextField()),
                 ("author", models.CharField(help_text="A message's user, or a reply's model.", max_length=150)),
+                ("idempotency_key", models.CharField(blank=True, max_length=255)),
+                ("body_digest", models.CharField(blank=True, max_length=64)),
                 ("input_tokens", models.PositiveIntegerField(null=True)),
                 ("output_tokens", models.PositiveIntegerField(null=True)),
                 ("cost_picodollars", models.BigIntegerField(null=True)),

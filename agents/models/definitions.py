@@ -33,7 +33,7 @@ class Behaviour(models.Model):
     strategy = models.CharField(max_length=20, default="converse")
     instructions = models.TextField(blank=True)
     tools = models.JSONField(default=list, blank=True)
-    max_steps = models.PositiveIntegerField(default=40, help_text="How many times one run may ask the model.")
+    max_steps = models.PositiveIntegerField(default=40, help_text="How often a run may ask the model for each message.")
     version = models.PositiveIntegerField(default=1)
 
     class Meta:

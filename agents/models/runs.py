@@ -4,20 +4,21 @@ from functools import cached_property
 from typing import NotRequired, TypedDict
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
 from agents.models.definitions import AssistantVersion
 from approvals.models import User
 
 
 class RunStatus(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    WAITING = "waiting"
-    COMPLETED = "completed"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
+    QUEUED = "queued", _("Queued")
+    RUNNING = "running", _("Running")
+    WAITING = "waiting", _("Waiting")
+    COMPLETED = "completed", _("Completed")
+    FAILED = "failed", _("Failed")
+    CANCELLED = "cancelled", _("Cancelled")
 
 
 ACTIVE = [RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING]
@@ -72,6 +73,9 @@ class Run(models.Model):
     def is_active(self) -> bool:
         return self.status in ACTIVE
 
+    def next_step_number(self) -> int:
+        return int(self.steps.aggregate(last=Max("number"))["last"]) + 1
+
 
 class StoredCall(TypedDict):
     """A call became a request, which holds its arguments, or was refused as invalid."""
@@ -101,6 +105,8 @@ class Step(models.Model):
     format = models.PositiveSmallIntegerField(default=FORMAT)
     content_json = models.TextField()
     author = models.CharField(max_length=150, help_text="A message's user, or a reply's model.")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    body_digest = models.CharField(max_length=64, blank=True)
     input_tokens = models.PositiveIntegerField(null=True)
     output_tokens = models.PositiveIntegerField(null=True)
     # An integer, because SQLite would add decimals as floats.

@@ -6,9 +6,10 @@ from typing import Any
 import httpx
 
 from agents.models import Model
-from agents.outbound import MissingSecret, describe, redacted, secret_from, tls
+from agents.outbound import MissingSecret, client_options, describe, secret_from
 from agents.providers.replies import ProviderError, Reply, error_message, read_reply
 from approvals import canonical, limits
+from approvals.text import redacted
 
 CALL_SECONDS = 600
 REPLY_BYTES = 16 * limits.MIB
@@ -46,7 +47,7 @@ async def _post(base_url: str, body: bytes, keys: list[str]) -> tuple[int, bytes
     url = url.copy_with(path=url.path.rstrip("/") + "/chat/completions")
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {keys[0]}"} if keys else {})
     async with (
-        httpx.AsyncClient(verify=tls(), timeout=httpx.Timeout(None, connect=15)) as client,
+        httpx.AsyncClient(timeout=httpx.Timeout(None, connect=15), **client_options(base_url)) as client,
         client.stream("POST", url, content=body, headers=headers) as response,
     ):
         reply = bytearray()

@@ -35,10 +35,13 @@ def read_reply(body: bytes) -> Reply:
             raise ProviderError(f"The provider reported an error: {error_message(body)}")
         choice = document["choices"][0]
         message, usage = choice["message"], document.get("usage") or {}
+        finish = choice.get("finish_reason")
+        if finish in ("content_filter", "error") or (finish == "tool_calls" and not message.get("tool_calls")):
+            raise ProviderError(f"The provider didn't finish its reply (finish_reason: {finish}).")
         return Reply(
             text=storable(_text(message.get("content")) or _text(message.get("refusal"))),
             calls=[_call(call["function"]) for call in message.get("tool_calls") or []],
-            was_cut=choice.get("finish_reason") == "length",
+            was_cut=finish == "length",
             input_tokens=_count(usage.get("prompt_tokens")),
             output_tokens=_count(usage.get("completion_tokens")),
         )

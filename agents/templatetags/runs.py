@@ -1,19 +1,27 @@
 """Lets the gate's pages show a run, though the gate knows nothing of runs."""
 
+from dataclasses import dataclass
+
 from django import template
 
-from agents.transcript import Entry, load_transcript
+from agents.models import Step
+from agents.timeline import Moment, timeline
+from agents.transcript import load_transcript
 from approvals.models import Request
 
 register = template.Library()
 
 
+@dataclass(frozen=True)
+class Said:
+    before: list[Moment]
+    since: list[Moment]  # messages that came while the request waited
+
+
 @register.simple_tag
-def conversation_before(request: Request) -> list[Entry]:
-    """The steps that led to a request, up to the reply that made it."""
-    entries = []
-    for entry in load_transcript(request.run) if request.run else []:
-        entries.append(entry)
-        if any(exchange.request == request for exchange in entry.exchanges):
-            break
-    return entries
+def said_around(request: Request) -> Said:
+    transcript = load_transcript(request.run) if request.run else []
+    made_by = next((e.step.number for e in transcript if any(x.request == request for x in e.exchanges)), 0)
+    next_reply = next((e.step.number for e in transcript[made_by:] if e.step.kind == Step.Kind.REPLY), None)
+    moments = [m for m in timeline(transcript, with_calls=False) if m.text and m.step.number < (next_reply or 2**31)]
+    return Said([m for m in moments if m.step.number <= made_by], [m for m in moments if m.step.number > made_by])

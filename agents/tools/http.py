@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import httpx
 from pydantic import Field, field_validator, model_validator
 
-from agents.outbound import MissingSecret, check_url, describe, redacted, secret_from, tls
+from agents.outbound import MissingSecret, check_url, client_options, describe, secret_from
 from agents.tools.context import NotDone
 from agents.tools.specs import HostedName, Timeout, ToolSpec
 from approvals import canonical, limits
@@ -17,7 +17,7 @@ from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments
 from approvals.inputs import Input, Text
 from approvals.models import Request
-from approvals.text import shortened
+from approvals.text import redacted, shortened
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _OWN_HEADERS = ("content-length", "content-type", "idempotency-key", "transfer-encoding")
@@ -100,7 +100,11 @@ def normalise(execution: dict[str, Any], arguments: dict[str, Any]) -> dict[str,
 def run(execution: dict[str, Any], request: Request, confirm_lease: Callable[[], None]) -> Result:
     deadline = time.monotonic() + execution["timeout"]
     # A client for each call: a kept connection may turn out dead, which would put the call in doubt.
-    with httpx.Client(verify=tls(), timeout=execution["timeout"]) as client:
+    try:
+        client = httpx.Client(timeout=execution["timeout"], **client_options(execution["url"]))
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise NotDone(f"The server's proxy setting can't be used: {type(error).__name__}") from None
+    with client:
         call, secrets = _build(client, execution, request)
         confirm_lease()
         try:

@@ -98,8 +98,8 @@ def _as_json(output: Any) -> Any:
 
 def _keeping_what_is_unchanged(given: Any, shown: Any, value: Any) -> Any:
     """`shown`, but as it was written wherever it means the same: 42.50 stays 42.50, and a secret stays itself."""
-    if hasattr(value, "get_secret_value") and isinstance(secret := value.get_secret_value(), str):
-        return secret
+    if hasattr(value, "get_secret_value"):  # pydantic writes asterisks
+        return canonical.loads(to_json(value.get_secret_value()))
     if isinstance(given, dict) and isinstance(shown, dict) and isinstance(value, dict | BaseModel):
         members = list(dict(value).values())
         members = members if len(members) == len(shown) else [None] * len(shown)

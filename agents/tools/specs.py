@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from approvals.inputs import Input, Seconds, Text, ToolName
+from approvals.inputs import Input, Seconds, Storable, Text, ToolName
 
 Timeout = Annotated[Seconds, Field(le=3600)]
 # What providers accept as a function's name.
@@ -18,6 +18,7 @@ class ToolSpec(Input):
 
     name: ToolName
     kind: str
+    title: Annotated[str, Field(max_length=200), Storable] = ""
     description: Text = ""
     risk: Literal["low", "medium", "high"] = "medium"
     read_only: bool = False

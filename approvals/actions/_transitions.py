@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from approvals import limits
+from approvals import limits, search
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments
 from approvals.audit.chain import new_salt, record
@@ -16,6 +16,9 @@ from approvals.errors import NotFound
 from approvals.models import OPEN, Decision, Request, Revision, Status, Tool, User
 from approvals.rules.judge import Verdict
 from approvals.signals import status_changed
+from approvals.titles import title_of
+
+_OUTCOMES = (Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED)
 
 
 def load(request_id: UUID) -> Request:
@@ -32,6 +35,10 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
     if "status" in fields:
         fields.setdefault("due_at", None)
         fields["ended_at"] = None if fields["status"] in OPEN else entry.at
+    if fields.get("status") in _OUTCOMES:
+        texts = fields.get("decided_by", request.decided_by), fields.get("comment", "")
+        fields |= {"decided_seq": entry.seq, "words": search.words_once_decided(request, fields["status"], *texts)}
+        search.index_decided(entry.seq, fields["words"])
     Request.objects.filter(pk=request.pk).update(**fields)
     for name, value in fields.items():
         setattr(request, name, value)
@@ -61,6 +68,16 @@ def add_revision(
         "rules": verdict.matches,
         "tool_version": request.tool_version,
     }
+
+
+def listing_fields(request: Request, arguments: Arguments, tool: Tool | None) -> dict[str, Any]:
+    """How the queue shows and finds a request with these arguments."""
+    template = tool.title if tool else ""
+    # After an edit, the requester's summary is of arguments that will no longer run.
+    summary = "" if request.tool and request.current.editor_id else request.summary
+    request.title = title_of(template, summary, request.tool, request.parameters, arguments.masked)
+    request.words = search.words_of(request, arguments.masked)
+    return {"title": request.title, "words": request.words}
 
 
 def tool_fields(tool: Tool) -> dict[str, Any]:

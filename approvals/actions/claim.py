@@ -21,6 +21,7 @@ from approvals.errors import NotClaimable, Refusal
 from approvals.inputs import Input, Key, Seconds
 from approvals.models import Executor, Request, Role, Status, Then, Tool
 from approvals.rules.judge import Verdict, judge
+from approvals.text import storable
 from approvals.transactions import writing
 
 
@@ -121,10 +122,14 @@ def _reopen(request: Request, tool: Tool | None, note: str) -> None:
     fields = transitions.tool_fields(tool) if tool else {}
     try:
         parameters = fields.get("parameters", request.parameters)
-        arguments = prepare(request.current.arguments, name=request.tool, parameters=parameters)
+        # The one time that a tool's validators run under the lock. It is rare, and the reviewer must see their values.
+        arguments = prepare(request.current.arguments, name=request.tool, parameters=parameters, tool=tool)
     except Refusal as refusal:
-        transitions.reject(request, actor=SYSTEM, comment=f"{note} The arguments no longer fit: {refusal.detail}")
+        cause = storable(f"{note} The arguments no longer fit: {refusal.detail}")
+        transitions.reject(request, actor=SYSTEM, comment=cause)
         return
+    if request.expires_at <= timezone.now():  # it was decided in time, so it gets as long again
+        fields["expires_at"] = timezone.now() + min(request.expires_at - request.created_at, limits.REQUEST_WAITS)
     for name, value in fields.items():
         setattr(request, name, value)
     verdict = judge(request, arguments.value)
@@ -138,6 +143,8 @@ def _reopen(request: Request, tool: Tool | None, note: str) -> None:
         due_at=request.expires_at,
         current=request.current,
         decided_by="",
+        decided_seq=None,
         comment="",
         **fields,
+        **transitions.listing_fields(request, arguments, tool),
     )

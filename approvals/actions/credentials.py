@@ -16,6 +16,7 @@ from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, NotFound
 from approvals.inputs import suggestion
 from approvals.models import Role, SignInLink, Token, User
+from approvals.text import storable
 from approvals.transactions import writing
 
 _DEAD_LINK = "This link has expired or was used already."
@@ -78,7 +79,7 @@ def create_first_user(secret: str, username: str, password: str) -> User:
 
 
 def active_user(username: str) -> User:
-    user = User.objects.filter(username=username).first()
+    user = User.objects.filter(username=storable(username)).first()
     if user is None:
         known = list(User.objects.values_list("username", flat=True))
         raise NotFound(f"There is no user named {username!r}{suggestion(username, known)}.")

@@ -1,6 +1,7 @@
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from approvals import canonical, limits
@@ -9,11 +10,12 @@ from approvals.actions import _transitions as transitions
 from approvals.actions.expire import expire
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments, prepare
+from approvals.arguments.secrets import unmasked
 from approvals.audit.vocabulary import Action
 from approvals.errors import AlreadyDecided, EditDenied, InvalidArguments, InvalidInput, StaleRevision
 from approvals.inputs import Input, Text
 from approvals.models import Kind, Request, Status, Then, Tool, User
-from approvals.rules.judge import judge
+from approvals.rules.judge import Verdict, judge
 from approvals.text import shortened
 from approvals.transactions import writing
 
@@ -40,19 +42,34 @@ def decide(request_id: UUID, vote: Vote, *, actor: Actor) -> Request:
     raise _already_decided(request)
 
 
+def rehearse_edit(request: Request, edited: dict[str, Any]) -> Arguments:
+    """What would run after this edit, if the schema and the rules take it. It changes nothing."""
+    tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
+    name = request.tool or request.kind
+    edit = prepare(unmasked(request, edited), name=name, parameters=request.parameters, tool=tool)
+    _judge_edit(request, edit)
+    return edit
+
+
 def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
     assert vote.arguments is not None
     request = transitions.load(request_id)
     deciding_user(actor, request)
     _check_open(request, vote)
     _check_fit(request, vote)
-    tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
-    edit = prepare(vote.arguments, name=request.tool or request.kind, parameters=request.parameters, tool=tool)
+    edit = rehearse_edit(request, vote.arguments)
     # An edit is approved as it is made, so the editor would never see what a validator had made of it.
-    if not _keeps(edit.value, vote.arguments):
+    if not _keeps(edit.value, unmasked(request, vote.arguments)):
         shown = shortened(edit.masked_text, 1000)
         raise InvalidArguments(f"The tool would change these arguments: it would run with {shown}")
     return edit
+
+
+def _judge_edit(request: Request, edit: Arguments) -> Verdict:
+    verdict = judge(request, edit.value)
+    if verdict.then == Then.DENY:
+        raise EditDenied(verdict.denial)
+    return verdict
 
 
 def _keeps(result: Any, given: Any) -> bool:
@@ -66,11 +83,10 @@ def _keeps(result: Any, given: Any) -> bool:
 
 def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User, actor: Actor) -> None:
     if edit and edit.text != request.current.arguments_json:
-        verdict = judge(request, edit.value)
-        if verdict.then == Then.DENY:
-            raise EditDenied(verdict.denial)
+        verdict = _judge_edit(request, edit)
         details = transitions.add_revision(request, request.current.number + 1, edit, verdict, editor=reviewer)
-        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current)
+        listing = transitions.listing_fields(request, edit, Tool.objects.filter(name=request.tool).first())
+        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current, **listing)
     if vote.decision == "reject":
         transitions.reject(request, actor=actor, comment=vote.comment)
     elif request.kind == Kind.ACTION:
@@ -85,7 +101,8 @@ def _check_open(request: Request, vote: Vote) -> None:
         raise _already_decided(request)
     if vote.revision != request.current.number:
         current = request.current.number
-        raise StaleRevision(f"The request is now at revision {current}. Read it again first.", revision=current)
+        detail = _("The request is now at revision %(number)d. Read it again first.") % {"number": current}
+        raise StaleRevision(detail, revision=current)
 
 
 def _check_fit(request: Request, vote: Vote) -> None:
@@ -102,9 +119,20 @@ def _check_fit(request: Request, vote: Vote) -> None:
 
 
 def _already_decided(request: Request) -> AlreadyDecided:
-    if request.status in (Status.EXPIRED, Status.CANCELLED):
-        detail = f"This request is {request.status}. {request.comment}".strip()
-    else:
-        verb = request.status if request.status in (Status.REJECTED, Status.ANSWERED) else "approved"
-        detail = f"This request was already {verb} by {request.decided_by}."
-    return AlreadyDecided(detail, request_status=request.status, decided_by=request.decided_by or None)
+    return AlreadyDecided(
+        how_it_was_decided(request), request_status=request.status, decided_by=request.decided_by or None
+    )
+
+
+def how_it_was_decided(request: Request) -> str:
+    """For whoever comes too late: who decided, and how."""
+    sentences: dict[str, str] = {
+        Status.EXPIRED: _("This request has expired."),
+        Status.CANCELLED: _("This request was cancelled."),
+        Status.REJECTED: _("This request was already rejected by %(name)s."),
+        Status.ANSWERED: _("This request was already answered by %(name)s."),
+    }
+    approved = _("This request was already approved by %(name)s.")
+    edited = _("This request was already edited and approved by %(name)s.")
+    sentence = sentences.get(request.status, edited if request.current.editor_id else approved)
+    return f"{sentence % {'name': request.decided_by}} {shortened(request.comment, 300)}".strip()

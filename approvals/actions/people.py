@@ -36,6 +36,8 @@ def save_user(spec: UserSpec, *, actor: Actor) -> Saved:
         user = User.objects.filter(username__iexact=spec.username).first()
         if user and user.username != spec.username:
             raise InvalidInput(f"username: {user.username} exists, and usernames can't differ only in case.")
+        if user and user == actor.user and (Role.ADMIN.value not in spec.roles or spec.active is False):
+            raise InvalidInput("You can't take away your own admin role or access. Another admin can.")
         before = _describe(user) if user else None
         user = user or User(username=spec.username, password=make_password(None))
         for role in Role.values:
@@ -48,8 +50,8 @@ def save_user(spec: UserSpec, *, actor: Actor) -> Saved:
         return "unchanged" if before == after else record_change(subject_of(user), before, after, actor=actor)
 
 
-def set_password(user: User, password: str, *, actor: Actor) -> None:
-    hashed = make_password(password)  # slow by design, so before the lock
+def set_password(user: User, hashed: str, *, actor: Actor) -> None:
+    """It takes the hash, because making one is slow by design, and must happen before any lock."""
     with writing("set_password"):
         if actor.user != user:
             require_admin(actor)

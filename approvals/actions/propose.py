@@ -61,6 +61,7 @@ class Checked:
 
     proposal: Proposal
     arguments: Arguments
+    tool: Tool | None
     fields: dict[str, Any]
 
 
@@ -90,7 +91,7 @@ def check(proposal: Proposal) -> Checked:
     # Two questions are the same only if their words are.
     name = proposal.tool or f"{proposal.kind} {proposal.summary}"
     arguments = prepare(proposal.arguments or {}, name=name, parameters=fields["parameters"], tool=tool)
-    return Checked(proposal, arguments, fields)
+    return Checked(proposal, arguments, tool, fields)
 
 
 def file_request(
@@ -127,6 +128,7 @@ def file_request(
             request.repeat_of = repeat.earlier if repeat else None
         verdict = judge(request, arguments.value)
         details = transitions.add_revision(request, 1, arguments, verdict) | _description(request)
+        transitions.listing_fields(request, arguments, checked.tool)
         entry = record(Action.PROPOSED, actor=actor, request=request, details=details)
         request.created_seq = request.changed_seq = entry.seq
         request.save(force_insert=True)

@@ -11,6 +11,7 @@ from approvals import canonical, limits
 from approvals.access import require_requester
 from approvals.actions import _transitions as transitions
 from approvals.actors import SYSTEM, WORKER, Actor
+from approvals.arguments.secrets import without_secrets
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import ConflictingResult, Forbidden
@@ -43,7 +44,9 @@ def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "")
         if request.status in (Status.EXECUTING, Status.UNKNOWN):
             _take(request, result.outcome, output, actor, attempt)
             return request
-        details = {"outcome": result.outcome, **_output_details(output)}
+        details = {"outcome": result.outcome, **_output_details(request, output)}
+        if result.outcome == request.reported == Status.UNKNOWN:  # a repeat, which a person has settled since
+            return request
         if result.outcome == request.status:
             if request.reported != result.outcome:  # it confirms what a person found
                 transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=result.outcome)
@@ -78,7 +81,7 @@ def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: st
     elif in_time:
         _finish(request, _when_in_doubt(request), actor, output, reported=outcome)
     elif request.reported != outcome:
-        details = {"outcome": outcome, **_output_details(output)}
+        details = {"outcome": outcome, **_output_details(request, output)}
         transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=outcome)
 
 
@@ -92,7 +95,7 @@ def _when_in_doubt(request: Request) -> str:
 
 
 def _await_retry(request: Request, actor: Actor, output: str, delay: timedelta) -> None:
-    details = {"attempt": request.attempts, **_output_details(output)}
+    details = {"attempt": request.attempts, **_output_details(request, output)}
     due_at = timezone.now() + delay
     transitions.change(request, Action.ATTEMPT_IN_DOUBT, actor=actor, details=details, attempt="", due_at=due_at)
 
@@ -102,7 +105,7 @@ def _finish(request: Request, status: str, actor: Actor, output: str, **fields: 
         request,
         _ACTIONS[status],
         actor=actor,
-        details={"late": request.status == Status.UNKNOWN, **_output_details(output)},
+        details={"late": request.status == Status.UNKNOWN, **_output_details(request, output)},
         status=status,
         output=output,
         was_unknown=request.was_unknown or status == Status.UNKNOWN,
@@ -119,6 +122,7 @@ def _output_json(output: Any) -> str:
     return text if len(text) <= limits.OUTPUT_CHARACTERS else _output_json(text)
 
 
-def _output_details(output: str) -> dict[str, str]:
+def _output_details(request: Request, output: str) -> dict[str, str]:
+    output = without_secrets(request, output)  # a back end may repeat what it was sent
     digest = hashlib.sha256(output.encode()).hexdigest()
     return {"output": shortened(output, limits.TEXT_CHARACTERS), "output_sha256": digest}

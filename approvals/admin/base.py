@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Model
+from django.db.models import Model, TextField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -56,8 +56,20 @@ class ActionForm(ModelForm):
             self.add_error(*((field, cause) if field in self.fields else (None, refusal.detail)))
 
 
-class ReadOnlyAdmin(ModelAdmin):
+class _ListedLookupsOnly(ModelAdmin):
+    """Django lets the URL filter on any field, which would give away a password hash letter by letter."""
+
     actions = None
+    other_lookups: tuple[str, ...] = ()
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        listed = [
+            f"{name}{ending}" for name in self.list_filter for ending in ("", "__exact", "__id__exact", "__isnull")
+        ]
+        return lookup in listed or lookup in self.other_lookups
+
+
+class ReadOnlyAdmin(_ListedLookupsOnly):
     show_full_result_count = False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -70,10 +82,10 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
 
-class ActionAdmin(ModelAdmin):
+class ActionAdmin(_ListedLookupsOnly):
     """Nothing is deleted or renamed, because the audit log refers to it by name."""
 
-    actions = None
+    formfield_overrides = {TextField: {"strip": False}}  # saving an untouched form must not make a new version
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

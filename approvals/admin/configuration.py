@@ -1,8 +1,9 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from approvals.actions.configure import RuleSpec, save_rule
 from approvals.actions.people import UserSpec, save_user, set_password
@@ -10,10 +11,12 @@ from approvals.admin.base import ActionAdmin, ActionForm
 from approvals.errors import InvalidInput
 from approvals.models import Role, User
 
+_HASHED = "sayso.hashed_password"
 _ROLE_FIELDS = [f"is_{role}" for role in Role.values]
 
 
 class UserForm(ActionForm):
+    hashed_password: str
     group_names = forms.CharField(
         label="Groups", required=False, widget=forms.Textarea({"rows": 3}), help_text="One on each line."
     )
@@ -42,8 +45,8 @@ class UserForm(ActionForm):
         if not self.instance.pk and User.objects.filter(username=values["username"]).exists():
             raise InvalidInput("username: this user exists already.")
         save_user(UserSpec.read(spec), actor=self.actor)
-        if password := values.get("first_password"):
-            set_password(User.objects.get(username=values["username"]), password, actor=self.actor)
+        if values.get("first_password"):
+            set_password(User.objects.get(username=values["username"]), self.hashed_password, actor=self.actor)
 
 
 class UserAdmin(ActionAdmin):
@@ -52,6 +55,16 @@ class UserAdmin(ActionAdmin):
     list_filter = ["is_active", *_ROLE_FIELDS, "groups"]
     search_fields = ["username"]
     ordering = ["username"]
+
+    def add_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
+        # Before the admin's own transaction, which would hold up every writer meanwhile.
+        request.META[_HASHED] = make_password(request.POST.get("first_password") or None)
+        return super().add_view(request, *args, **options)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form = super().get_form(request, obj, change, **options)
+        form.hashed_password = request.META.get(_HASHED)
+        return form
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return ["username", *([] if obj else ["first_password"]), "is_active", *_ROLE_FIELDS, "group_names"]

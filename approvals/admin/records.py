@@ -3,8 +3,7 @@
 from django.contrib import admin
 
 from approvals.admin.base import ReadOnlyAdmin
-from approvals.arguments import schemas
-from approvals.canonical import dumps
+from approvals.arguments.secrets import shown_json, without_secrets
 from approvals.models import Decision, Request
 from approvals.text import with_markers
 
@@ -17,14 +16,18 @@ class RequestAdmin(ReadOnlyAdmin):
     ordering = ["-created_seq"]
     fields = [
         *("id", "kind", "status", "tool", "tool_version", "risk", "arguments", "summary", "reference"),
-        *("requester", "assistant", "run", "decided_by", "comment", "answer", "output", "resolved_by", "resolution"),
+        *("requester", "assistant", "run", "decided_by", "comment", "answer", "result", "resolved_by", "resolution"),
         *("created_at", "expires_at", "ended_at"),
     ]
     view_on_site = False
 
     @admin.display
     def arguments(self, request: Request) -> str:
-        return with_markers(dumps(schemas.load(request.parameters).masked(request.current.arguments)))
+        return with_markers(shown_json(request))
+
+    @admin.display
+    def result(self, request: Request) -> str:
+        return with_markers(without_secrets(request, request.output))
 
 
 class DecisionAdmin(ReadOnlyAdmin):
@@ -44,3 +47,4 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     list_filter = ["actor_kind", "action"]
     search_fields = ["actor", "subject"]
     ordering = ["-seq"]
+    other_lookups = ("subject", "action__startswith")  # for an object's history

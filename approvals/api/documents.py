@@ -3,14 +3,20 @@
 from datetime import datetime
 from typing import Any
 
+from approvals.access import filed_by
+from approvals.arguments.secrets import shown_json, without_secrets
 from approvals.audit.format import timestamp
 from approvals.canonical import Verbatim
 from approvals.links import absolute
-from approvals.models import Request, Status
+from approvals.models import Request, Status, User
 
 
-def request_document(request: Request) -> dict[str, Any]:
+def request_document(request: Request, reader: User, *, revealed: bool = False) -> dict[str, Any]:
+    """Secrets are masked, except for the outside agent that sent them and will execute it."""
     revision = request.current
+    arguments, output = revision.arguments_json, request.output or "null"
+    if not (revealed or filed_by(reader, request)):
+        arguments, output = shown_json(request), without_secrets(request, output)
     return {
         "id": str(request.pk),
         "url": absolute(request.get_absolute_url()),
@@ -18,10 +24,11 @@ def request_document(request: Request) -> dict[str, Any]:
         "status": request.status,
         "tool": request.tool or None,
         "risk": request.risk,
+        "title": request.plain_title,
         "summary": request.summary,
         "revision": revision.number,
-        "arguments": Verbatim(revision.arguments_json),
-        "arguments_json": revision.arguments_json,
+        "arguments": Verbatim(arguments),
+        "arguments_json": arguments,
         "facts": {},
         "rules": revision.matches,
         "requester": request.requester.username,
@@ -32,7 +39,7 @@ def request_document(request: Request) -> dict[str, Any]:
         "decided_by": request.decided_by or None,
         "comment": request.comment or None,
         "answer": Verbatim(request.answer or "null"),
-        "output": Verbatim(request.output or "null"),
+        "output": Verbatim(output),
         "resolved_by": request.resolved_by or None,
         "created_at": moment(request.created_at),
         "expires_at": moment(request.expires_at),

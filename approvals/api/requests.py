@@ -12,12 +12,13 @@ from approvals.actions.claim import Lease, claim
 from approvals.actions.decide import Vote, decide
 from approvals.actions.propose import Proposal, propose
 from approvals.actions.resolve import Resolution, resolve
+from approvals.actions.reveal import reveal
 from approvals.actions.settle import Result, settle
 from approvals.api.documents import request_document
 from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key
 from approvals.canonical import Verbatim, dumps
 from approvals.inputs import Input, Text
-from approvals.models import Role, Status
+from approvals.models import Request, Role, Status
 
 router = Router()
 
@@ -41,7 +42,7 @@ class Withdrawal(Input):
 @router.post("")
 def create_request(request: HttpRequest, proposal: Proposal) -> HttpResponse:
     filed, is_new = propose(proposal, actor=actor_of(request), idempotency_key=idempotency_key(request))
-    return answer(request_document(filed), 201 if is_new else 200)
+    return _answer(request, filed, 201 if is_new else 200)
 
 
 @router.get("")
@@ -54,7 +55,7 @@ def list_requests(request: HttpRequest, listing: Query[Listing]) -> HttpResponse
     for item in found.order_by("created_seq")[: listing.limit + 1].iterator(chunk_size=20):
         if len(items) == listing.limit or size > limits.PAGE_BYTES:
             return answer({"items": items, "next": str(cursor)})
-        items.append(Verbatim(dumps(request_document(item), sort_keys=False)))
+        items.append(Verbatim(dumps(request_document(item, caller(request)), sort_keys=False)))
         size, cursor = size + len(items[-1]), item.created_seq
     return answer({"items": items, "next": None})
 
@@ -62,38 +63,47 @@ def list_requests(request: HttpRequest, listing: Query[Listing]) -> HttpResponse
 @router.get("/{uuid:request_id}")
 def get_request(request: HttpRequest, request_id: UUID, wait: Wait = 0) -> HttpResponse:
     found = visible_request(caller(request), request_id)
-    return answer(request_document(found), wait=wait if found.status == Status.PENDING else 0)
+    return _answer(request, found, wait=wait if found.status == Status.PENDING else 0)
 
 
 @router.post("/{uuid:request_id}/decisions")
 def decide_request(request: HttpRequest, request_id: UUID, vote: Vote) -> HttpResponse:
     _admit(request, request_id, Role.REVIEWER)
-    return answer(request_document(decide(request_id, vote, actor=actor_of(request))))
+    return _answer(request, decide(request_id, vote, actor=actor_of(request)))
 
 
 @router.post("/{uuid:request_id}/claim")
 def claim_request(request: HttpRequest, request_id: UUID, lease: Lease | None = None) -> HttpResponse:
     _admit(request, request_id, Role.REQUESTER)
-    return answer(request_document(claim(request_id, lease or Lease(), actor=actor_of(request))))
+    return _answer(request, claim(request_id, lease or Lease(), actor=actor_of(request)))
 
 
 @router.post("/{uuid:request_id}/result")
 def report_result(request: HttpRequest, request_id: UUID, result: Result) -> HttpResponse:
     _admit(request, request_id, Role.REQUESTER)
-    return answer(request_document(settle(request_id, result, actor=actor_of(request))))
+    return _answer(request, settle(request_id, result, actor=actor_of(request)))
 
 
 @router.post("/{uuid:request_id}/resolution")
 def resolve_request(request: HttpRequest, request_id: UUID, resolution: Resolution) -> HttpResponse:
     _admit(request, request_id, Role.REVIEWER)
-    return answer(request_document(resolve(request_id, resolution, actor=actor_of(request))))
+    return _answer(request, resolve(request_id, resolution, actor=actor_of(request)))
 
 
 @router.post("/{uuid:request_id}/cancel")
 def cancel_request(request: HttpRequest, request_id: UUID, withdrawal: Withdrawal | None = None) -> HttpResponse:
     _admit(request, request_id, Role.REQUESTER)
     reason = withdrawal.reason if withdrawal else ""
-    return answer(request_document(cancel(request_id, actor=actor_of(request), reason=reason)))
+    return _answer(request, cancel(request_id, actor=actor_of(request), reason=reason))
+
+
+@router.post("/{uuid:request_id}/reveal")
+def reveal_request(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    return answer(request_document(reveal(request_id, actor=actor_of(request)), caller(request), revealed=True))
+
+
+def _answer(request: HttpRequest, item: Request, status: int = 200, *, wait: float = 0) -> HttpResponse:
+    return answer(request_document(item, caller(request)), status, wait=wait)
 
 
 def _admit(request: HttpRequest, request_id: UUID, role: Role) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from approvals import canonical, limits
 from approvals.arguments import schemas
+from approvals.arguments.secrets import masked
 from approvals.models import Tool
 
 Normaliser = Callable[[Tool, dict[str, Any]], dict[str, Any]]
@@ -18,6 +19,7 @@ normalisers: list[Normaliser] = []
 class Arguments:
     value: dict[str, Any]
     text: str
+    masked: dict[str, Any]
     masked_text: str
     fingerprint: str
 
@@ -31,8 +33,9 @@ def prepare(value: dict[str, Any], *, name: str, parameters: str, tool: Tool | N
         assert tool
         value = normalise(tool, value)
     text = _text(value)
-    masked_text = canonical.dumps(schema.masked(value)) if schema.has_secrets else text
-    return Arguments(value, text, masked_text, canonical.fingerprint([name, value]))
+    shown = masked(parameters, value)
+    masked_text = canonical.dumps(shown) if schema.has_secrets else text
+    return Arguments(value, text, shown, masked_text, canonical.fingerprint([name, value]))
 
 
 def _text(value: dict[str, Any]) -> str:

@@ -1,7 +1,8 @@
 """What a tool's JSON Schema says about a call: whether it fits, its defaults, and which values are secret."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache, reduce
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,11 +12,10 @@ from jsonschema.exceptions import best_match
 from referencing.jsonschema import DRAFT202012
 
 from approvals import canonical, limits
+from approvals.arguments.paths import Path, members
 from approvals.arguments.validator import seconds_left, time_limit, validator_for
-from approvals.errors import InvalidArguments, InvalidSchema
+from approvals.errors import InvalidArguments, InvalidSchema, TooLarge
 from approvals.text import shortened
-
-MASK = "[secret]"
 
 
 def schema_text(schema: dict[str, Any], *, trusted: bool) -> str:
@@ -35,6 +35,8 @@ def _check_schema(text: str, trusted: bool) -> None:
     if root.get("type", "object") != "object":
         raise InvalidSchema('parameters: the type must be "object".')
     parts = list(_subschemas(root))
+    if len(parts) > limits.SCHEMA_PARTS and not trusted:
+        raise InvalidSchema(f"parameters: only a configured tool's schema may have over {limits.SCHEMA_PARTS:,} parts.")
     known = {id(part) for part in parts}
     for part in parts:
         if "$ref" in part and not isinstance(target := _follow(root, part["$ref"]), bool) and id(target) not in known:
@@ -57,7 +59,7 @@ def _check_pattern(pattern: str, trusted: bool) -> None:
         raise InvalidSchema(f"parameters: the pattern {pattern[:200]!r} repeats too much.")
     try:
         regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, KeyError, OverflowError, RecursionError, ValueError) as error:
         raise InvalidSchema(f"parameters: the pattern {pattern[:200]!r} is not valid: {error}.") from None
 
 
@@ -81,21 +83,49 @@ class Schema:
         """The arguments with the defaults filled in, if they then fit."""
         with time_limit():
             if self._has_defaults:
-                arguments = self._with_defaults(arguments, [self.root])
+                arguments = self._with_defaults(arguments)
             if error := best_match(self._validator.iter_errors(arguments)):
                 place = shortened(error.json_path[1:], 200)
                 raise InvalidArguments(f"arguments{place}: {_without_secrets(error, self.has_secrets)}.")
+            # Pages walk the value in the same way, so a value that would be too slow to show is refused here.
+            self.in_order(arguments)
         return arguments
 
-    def masked(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return self._masked(arguments, [self.root]) if self.has_secrets else arguments
+    def map_secrets(self, arguments: dict[str, Any], replace: Callable[[Path, Any], Any]) -> dict[str, Any]:
+        def visit(value: Any, place: _Place, path: Path) -> Any:
+            if place.is_secret and path:
+                return replace(path, value)
+            if not place.parts or not isinstance(value, dict | list):
+                return value
+            items = {key: visit(item, place.child(key), (*path, key)) for key, item in members(value)}
+            return items if isinstance(value, dict) else list(items.values())
+
+        return visit(arguments, _Place(self, [self.root]), ()) if self.has_secrets else arguments
+
+    def in_order(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With each object's keys in the order of the schema's properties, which its author chose."""
+
+        def visit(value: Any, place: _Place) -> Any:
+            if not place.parts or not isinstance(value, dict | list):
+                return value
+            if isinstance(value, list):
+                return [visit(item, place.child(index)) for index, item in enumerate(value)]
+            keys = sorted(value, key=lambda key: place.positions.get(key, len(place.positions)))
+            return {key: visit(value[key], place.child(key)) for key in keys}
+
+        return visit(arguments, _Place(self, [self.root]))  # type: ignore[no-any-return]
+
+    def parts_at(self, path: Path) -> list[dict[str, Any]]:
+        """Every schema that may apply at a place."""
+        return reduce(_Place.child, path, _Place(self, [self.root])).parts
 
     def expand(self, schemas: list[Any], fitting: Any = ...) -> list[dict[str, Any]]:
         """The schemas with all that they refer to or combine. Given a value, only the alternative that it fits."""
+        seconds_left()
         found: dict[int, dict[str, Any]] = {}
-        waiting = list(schemas)
+        waiting = deque(schemas)
         while waiting:
-            part = waiting.pop(0)
+            part = waiting.popleft()
             if not isinstance(part, dict) or id(part) in found:
                 continue
             found[id(part)] = part
@@ -108,30 +138,49 @@ class Schema:
                 waiting.append(next((o for o in options if self._validator.evolve(schema=o).is_valid(fitting)), None))
         return list(found.values())
 
-    def _with_defaults(self, value: Any, schemas: list[Any]) -> Any:
-        if not isinstance(value, dict | list) or not schemas:
-            return value
-        seconds_left()
-        parts = self.expand(schemas, fitting=value)
-        if isinstance(value, list):
-            return [self._with_defaults(item, children(parts, index)) for index, item in enumerate(value)]
-        filled = {key: self._with_defaults(item, children(parts, key)) for key, item in value.items()}
-        for part in parts:
-            for key, field in part.get("properties", {}).items():
-                defaults = [schema["default"] for schema in self.expand([field], None) if "default" in schema]
-                if key not in filled and defaults:
-                    filled[key] = defaults[0]
-        return filled
+    def _with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        added = 0  # one default in a long list is copied for every item, so the size is watched as it grows
 
-    def _masked(self, value: Any, schemas: list[Any]) -> Any:
-        parts = self.expand(schemas)
-        if any(map(is_secret, parts)) and schemas[0] is not self.root:
-            return MASK
-        if isinstance(value, dict):
-            return {key: self._masked(item, children(parts, key)) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._masked(item, children(parts, index)) for index, item in enumerate(value)]
-        return value
+        def fill(value: Any, schemas: list[Any]) -> Any:
+            nonlocal added
+            if not isinstance(value, dict | list) or not schemas:
+                return value
+            parts = self.expand(schemas, fitting=value)
+            if isinstance(value, list):
+                return [fill(item, children(parts, index)) for index, item in enumerate(value)]
+            filled = {key: fill(item, children(parts, key)) for key, item in value.items()}
+            for key, field in (pair for part in parts for pair in part.get("properties", {}).items()):
+                if key not in filled and (known := [s for s in self.expand([field], None) if "default" in s]):
+                    filled[key] = known[0]["default"]
+                    added += len(key) + len(canonical.dumps(filled[key]))
+                    if added > limits.ARGUMENTS_BYTES:
+                        raise TooLarge(f"arguments: their defaults take them over {limits.ARGUMENTS_BYTES:,} bytes.")
+            return filled
+
+        return fill(arguments, [self.root])  # type: ignore[no-any-return]
+
+
+class _Place:
+    """The schemas of one place in a value. A list's items share theirs, so they are worked out once."""
+
+    def __init__(self, schema: Schema, schemas: list[Any]) -> None:
+        self._schema, self.parts = schema, schema.expand(schemas)
+        self.is_secret = any(map(is_secret, self.parts))
+        self.positions = {name: position for position, name in enumerate(property_names(self.parts))}
+        self._has_patterns = any("patternProperties" in part for part in self.parts)
+        self._prefix = max((len(part.get("prefixItems", ())) for part in self.parts), default=0)
+        self._children: dict[str | int | None, _Place] = {}
+
+    def child(self, key: str | int) -> "_Place":
+        is_named = key in self.positions or self._has_patterns
+        alike = min(key, self._prefix) if isinstance(key, int) else key if is_named else None
+        if alike not in self._children:
+            self._children[alike] = _Place(self._schema, children(self.parts, key))
+        return self._children[alike]
+
+
+def property_names(parts: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for part in parts for key in part.get("properties", ())))
 
 
 def is_secret(schema: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 A requester may send its own schema, so a schema is input like any other.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from referencing.exceptions import Unresolvable
 from approvals import canonical, limits
 from approvals.errors import InvalidArguments, InvalidSchema
 
-_deadline: ContextVar[float] = ContextVar("deadline")
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 @contextmanager

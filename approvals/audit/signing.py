@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from django.conf import settings
 
 from approvals.audit.format import header_of, signed_message
+from approvals.errors import ServerFault
 from approvals.keyfiles import read_or_create
 from approvals.models import AuditEntry
 
@@ -38,7 +39,11 @@ def is_signed_by(key: str, line: Mapping[str, Any]) -> bool:
 
 
 def _private_key() -> Ed25519PrivateKey:
-    key = serialization.load_pem_private_key(read_or_create(settings.SAYSO_HOME / "audit-key.pem", _generate), None)
+    path = settings.SAYSO_HOME / "audit-key.pem"
+    try:
+        key = serialization.load_pem_private_key(read_or_create(path, _generate), None)
+    except (OSError, TypeError, ValueError):
+        raise ServerFault(f"The signing key {path} can't be read. Restore it from a backup.") from None
     assert isinstance(key, Ed25519PrivateKey)
     return key
 

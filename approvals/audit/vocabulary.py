@@ -9,6 +9,8 @@ class Action(StrEnum):
     APPROVED = "request.approved"
     REJECTED = "request.rejected"
     ANSWERED = "request.answered"
+    REVEALED = "request.revealed"
+    MESSAGE_ARRIVED = "request.message_arrived"
     REOPENED = "request.reopened"
     EXPIRED = "request.expired"
     CANCELLED = "request.cancelled"
@@ -22,6 +24,7 @@ class Action(StrEnum):
     CONFLICTING_RESULT = "request.conflicting_result"
 
     RUN_STARTED = "run.started"
+    RUN_MESSAGE = "run.message"
     RUN_STEPPED = "run.stepped"
     RUN_COMPLETED = "run.completed"
     RUN_FAILED = "run.failed"
@@ -38,6 +41,7 @@ class Action(StrEnum):
     LINK_USED = "user.link_used"
 
     CHECKPOINT = "audit.checkpoint"
+    KEY_ADOPTED = "audit.key_adopted"
     EXPORTED = "audit.exported"
     ERASED = "audit.erased"
     TRAILER = "audit.trailer"

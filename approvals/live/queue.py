@@ -1,11 +1,13 @@
-"""The queue's socket. It says when something that its user may see has changed."""
+"""The queue's socket: first what changed since `after`, and then each change as it commits."""
 
 import asyncio
-from functools import partial
+from functools import lru_cache, partial
 
-from approvals.access import READERS, require_role, sees_every_request, visible_requests
+from approvals.access import READERS, require_role
+from approvals.desk.events import Snapshot, resume_point
+from approvals.desk.filters import Filter
 from approvals.live.database import in_thread
-from approvals.live.follower import ANY_REQUEST, Changes, follower, last_seq
+from approvals.live.follower import ANY_REQUEST, Changes, follower
 from approvals.live.sockets import BrowserSocket
 from approvals.models import User
 
@@ -15,12 +17,18 @@ class QueueSocket(BrowserSocket):
         require_role(user, *READERS)
 
     async def stream(self) -> None:
-        heard: asyncio.Queue[Changes] = asyncio.Queue()
-        with follower().listening(ANY_REQUEST, heard.put_nowait):
-            await self.send_json({"seq": await in_thread(last_seq)})
-            while changes := await heard.get():
-                if sees_every_request(self.user) or await in_thread(partial(self._sees_any, changes)):
-                    await self.send_json({"seq": changes.seq})
+        wanted = Filter.read(self.query, self.user)
+        heard: asyncio.Queue[asyncio.Task[Snapshot]] = asyncio.Queue()
+        with follower().listening(ANY_REQUEST, lambda changes: heard.put_nowait(_snapshot(changes))):
+            missed = await in_thread(lambda: Snapshot.since(resume_point(self.query.get("after", "")), self.user))
+            await self.send_json(missed.event_for(self.user, wanted))
+            while True:
+                event = (await asyncio.shield(await heard.get())).event_for(self.user, wanted)
+                if event["rows"] or event["reset"]:
+                    await self.send_json(event)
 
-    def _sees_any(self, changes: Changes) -> bool:
-        return visible_requests(self.user).filter(pk__in=changes.requests).exists()
+
+@lru_cache(maxsize=1)
+def _snapshot(changes: Changes) -> asyncio.Task[Snapshot]:
+    """Every socket is told of the same changes in one go, so they all share one read."""
+    return asyncio.create_task(in_thread(partial(Snapshot.of, changes.seq, changes.requests)))

@@ -21,6 +21,118 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Request",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("action", "Action"),
+                            ("question", "Question"),
+                            ("plan", "Plan"),
+                            ("budget", "Budget"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("executing", "Executing"),
+                            ("unknown", "Unknown"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("rejected", "Rejected"),
+                            ("answered", "Answered"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "executor",
+                    models.CharField(choices=[("worker", "Worker"), ("requester", "Requester")], max_length=10),
+                ),
+                ("summary", models.TextField(blank=True)),
+                ("reference", models.CharField(blank=True, max_length=255)),
+                ("metadata", models.TextField(default="{}")),
+                ("idempotency_key", models.CharField(blank=True, max_length=255)),
+                ("body_digest", models.CharField(blank=True, max_length=64)),
+                ("run", models.UUIDField(null=True)),
+                ("tree", models.UUIDField(null=True)),
+                ("assistant", models.CharField(blank=True, max_length=100)),
+                ("tool", models.CharField(blank=True, max_length=128)),
+                ("tool_version", models.PositiveIntegerField(null=True)),
+                ("parameters", models.TextField(blank=True)),
+                (
+                    "risk",
+                    models.CharField(
+                        choices=[("low", "Low"), ("medium", "Medium"), ("high", "High")],
+                        default="medium",
+                        max_length=10,
+                    ),
+                ),
+                ("read_only", models.BooleanField(default=False)),
+                ("repeatable", models.BooleanField(default=False)),
+                ("decided_by", models.CharField(blank=True, max_length=150)),
+                (
+                    "comment",
+                    models.TextField(
+                        blank=True, help_text="The decision's comment, or why the request ended without one."
+                    ),
+                ),
+                ("answer", models.TextField(blank=True)),
+                (
+                    "attempt",
+                    models.CharField(
+                        blank=True, help_text="Who holds the lease. Empty between retries.", max_length=255
+                    ),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "reported",
+                    models.CharField(
+                        blank=True, help_text="The outcome that the executor last reported.", max_length=10
+                    ),
+                ),
+                ("was_unknown", models.BooleanField(default=False)),
+                ("output", models.TextField(blank=True)),
+                ("resolved_by", models.CharField(blank=True, max_length=150)),
+                ("resolution", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="When the deadline, the approval or the lease runs out.", null=True),
+                ),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("created_seq", models.BigIntegerField(unique=True)),
+                ("changed_seq", models.BigIntegerField(db_index=True)),
+                ("decided_seq", models.BigIntegerField(help_text="Empty while it is pending.", null=True, unique=True)),
+                ("title", models.JSONField(default=list)),
+                ("words", models.TextField(default="")),
+                (
+                    "has_new_message",
+                    models.BooleanField(default=False, help_text="Its run got a message while it was pending."),
+                ),
+                (
+                    "repeat_of",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="approvals.request",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Rule",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -46,6 +158,12 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=128, unique=True)),
+                (
+                    "title",
+                    models.CharField(
+                        blank=True, help_text="For the queue, such as: Refund {amount} on {order}", max_length=200
+                    ),
+                ),
                 ("description", models.TextField(blank=True, help_text="What the model and the reviewer are told.")),
                 (
                     "parameters",
@@ -155,118 +273,30 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Request",
+            name="Reservation",
             fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("action", "Action"),
-                            ("question", "Question"),
-                            ("plan", "Plan"),
-                            ("budget", "Budget"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("approved", "Approved"),
-                            ("executing", "Executing"),
-                            ("unknown", "Unknown"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("rejected", "Rejected"),
-                            ("answered", "Answered"),
-                            ("expired", "Expired"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "executor",
-                    models.CharField(choices=[("worker", "Worker"), ("requester", "Requester")], max_length=10),
-                ),
-                ("summary", models.TextField(blank=True)),
-                ("reference", models.CharField(blank=True, max_length=255)),
-                ("metadata", models.TextField(default="{}")),
-                ("idempotency_key", models.CharField(blank=True, max_length=255)),
-                ("body_digest", models.CharField(blank=True, max_length=64)),
-                ("run", models.UUIDField(null=True)),
-                ("tree", models.UUIDField(null=True)),
-                ("assistant", models.CharField(blank=True, max_length=100)),
-                ("tool", models.CharField(blank=True, max_length=128)),
-                ("tool_version", models.PositiveIntegerField(null=True)),
-                ("parameters", models.TextField(blank=True)),
-                (
-                    "risk",
-                    models.CharField(
-                        choices=[("low", "Low"), ("medium", "Medium"), ("high", "High")],
-                        default="medium",
-                        max_length=10,
-                    ),
-                ),
-                ("read_only", models.BooleanField(default=False)),
-                ("repeatable", models.BooleanField(default=False)),
-                ("decided_by", models.CharField(blank=True, max_length=150)),
-                (
-                    "comment",
-                    models.TextField(
-                        blank=True, help_text="The decision's comment, or why the request ended without one."
-                    ),
-                ),
-                ("answer", models.TextField(blank=True)),
-                (
-                    "attempt",
-                    models.CharField(
-                        blank=True, help_text="Who holds the lease. Empty between retries.", max_length=255
-                    ),
-                ),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
-                (
-                    "reported",
-                    models.CharField(
-                        blank=True, help_text="The outcome that the executor last reported.", max_length=10
-                    ),
-                ),
-                ("was_unknown", models.BooleanField(default=False)),
-                ("output", models.TextField(blank=True)),
-                ("resolved_by", models.CharField(blank=True, max_length=150)),
-                ("resolution", models.TextField(blank=True)),
-                ("created_at", models.DateTimeField()),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "due_at",
-                    models.DateTimeField(help_text="When the deadline, the approval or the lease runs out.", null=True),
-                ),
-                ("ended_at", models.DateTimeField(null=True)),
-                ("created_seq", models.BigIntegerField(unique=True)),
-                ("changed_seq", models.BigIntegerField()),
-                (
-                    "repeat_of",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
+                    "request",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
                         related_name="+",
+                        serialize=False,
                         to="approvals.request",
                     ),
                 ),
-                (
-                    "requester",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ("until", models.DateTimeField()),
             ],
+        ),
+        migrations.AddField(
+            model_name="request",
+            name="requester",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
         ),
         migrations.CreateModel(
             name="Revision",
@@ -334,6 +364,7 @@ class Migration(migrations.Migration):
                 (
                     "reviewer",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
@@ -389,9 +420,16 @@ class Migration(migrations.Migration):
                 django.db.models.functions.text.Lower("username"), name="username_ignores_case"
             ),
         ),
+        migrations.AddField(
+            model_name="reservation",
+            name="reviewer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+            ),
+        ),
         migrations.AddIndex(
             model_name="revision",
-            index=models.Index(fields=["fingerprint", "request"], name="revisions_by_value"),
+            index=models.Index(fields=["fingerprint", "id"], name="revisions_by_value"),
         ),
         migrations.AddConstraint(
             model_name="revision",
@@ -404,6 +442,16 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="request",
             index=models.Index(fields=["status", "executor", "due_at"], name="requests_due"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(
+                fields=["status", "requester", "executor", "risk", "expires_at", "created_seq"], name="the_queue"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["reference", "created_seq"], name="requests_by_reference"),
         ),
         migrations.AddIndex(
             model_name="request",
@@ -487,6 +535,10 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("attempts__lte", 1), ("repeatable", True), _connector="OR"), name="runs_once"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["reviewer", "choice", "id"], name="decisions_of_a_reviewer"),
         ),
         migrations.AddConstraint(
             model_name="decision",

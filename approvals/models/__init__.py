@@ -1,7 +1,7 @@
 from approvals.models.audit import AuditEntry, AuditHead
 from approvals.models.people import Group, Role, SignInLink, Token, User
 from approvals.models.policy import Risk, Rule, Then, Tool
-from approvals.models.requests import OPEN, Decision, Executor, Kind, Request, Revision, Status
+from approvals.models.requests import OPEN, Decision, Executor, Kind, Request, Reservation, Revision, Status
 
 __all__ = [
     "OPEN",
@@ -12,6 +12,7 @@ __all__ = [
     "Group",
     "Kind",
     "Request",
+    "Reservation",
     "Revision",
     "Risk",
     "Role",

@@ -1,10 +1,11 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class Risk(models.TextChoices):
-    LOW = "low"
-    MEDIUM = "medium"
-    HIGH = "high"
+    LOW = "low", _("Low")
+    MEDIUM = "medium", _("Medium")
+    HIGH = "high", _("High")
 
 
 class Then(models.TextChoices):
@@ -15,6 +16,7 @@ class Then(models.TextChoices):
 
 class Tool(models.Model):
     name = models.CharField(max_length=128, unique=True)
+    title = models.CharField(max_length=200, blank=True, help_text="For the queue, such as: Refund {amount} on {order}")
     description = models.TextField(blank=True, help_text="What the model and the reviewer are told.")
     parameters = models.TextField(default='{"type":"object"}', help_text="A JSON Schema for the arguments.")
     risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM)

@@ -5,6 +5,8 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from approvals import canonical
 from approvals.models.people import User
@@ -12,25 +14,25 @@ from approvals.models.policy import Risk
 
 
 class Kind(models.TextChoices):
-    ACTION = "action"
-    QUESTION = "question"
-    PLAN = "plan"
-    BUDGET = "budget"
+    ACTION = "action", _("Action")
+    QUESTION = "question", _("Question")
+    PLAN = "plan", _("Plan")
+    BUDGET = "budget", _("Budget")
 
 
 class Status(models.TextChoices):
     """A trigger holds the transitions between these: see docs/architecture.md."""
 
-    PENDING = "pending"
-    APPROVED = "approved"
-    EXECUTING = "executing"
-    UNKNOWN = "unknown"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    REJECTED = "rejected"
-    ANSWERED = "answered"
-    EXPIRED = "expired"
-    CANCELLED = "cancelled"
+    PENDING = "pending", _("Pending")
+    APPROVED = "approved", _("Approved")
+    EXECUTING = "executing", _("Executing")
+    UNKNOWN = "unknown", _("Unknown")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
+    REJECTED = "rejected", _("Rejected")
+    ANSWERED = "answered", _("Answered")
+    EXPIRED = "expired", _("Expired")
+    CANCELLED = "cancelled", _("Cancelled")
 
 
 TIMED = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
@@ -91,12 +93,23 @@ class Request(models.Model):
     ended_at = models.DateTimeField(null=True)
     # Positions in the audit log, which is the one order of events that no clock can disturb.
     created_seq = models.BigIntegerField(unique=True)
-    changed_seq = models.BigIntegerField()
+    changed_seq = models.BigIntegerField(db_index=True)
+    decided_seq = models.BigIntegerField(null=True, unique=True, help_text="Empty while it is pending.")
+
+    # For the queue, and derived from the current revision: see `approvals.titles` and `approvals.search`.
+    title = models.JSONField(default=list)
+    words = models.TextField(default="")
+    has_new_message = models.BooleanField(default=False, help_text="Its run got a message while it was pending.")
 
     class Meta:
         indexes = [
             models.Index(fields=["status", "created_seq"], name="requests_by_status"),
             models.Index(fields=["status", "executor", "due_at"], name="requests_due"),
+            # Holds all that ordering and counting the queue needs.
+            models.Index(
+                fields=["status", "requester", "executor", "risk", "expires_at", "created_seq"], name="the_queue"
+            ),
+            models.Index(fields=["reference", "created_seq"], name="requests_by_reference"),
             models.Index(fields=["requester", "created_seq"], name="requests_of_a_requester"),
             models.Index(fields=["run", "status"], name="requests_of_a_run"),
             models.Index(fields=["tree", "status"], name="requests_of_a_tree"),
@@ -129,6 +142,10 @@ class Request(models.Model):
     def is_open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def plain_title(self) -> str:
+        return "".join(self.title)
+
 
 class Revision(models.Model):
     """One version of a request's arguments. A decision is about exactly one."""
@@ -145,7 +162,7 @@ class Revision(models.Model):
 
     class Meta:
         ordering = ["number"]
-        indexes = [models.Index(fields=["fingerprint", "request"], name="revisions_by_value")]
+        indexes = [models.Index(fields=["fingerprint", "id"], name="revisions_by_value")]
         constraints = [models.UniqueConstraint(fields=["request", "number"], name="one_revision_per_number")]
 
     def __str__(self) -> str:
@@ -166,12 +183,28 @@ class Decision(models.Model):
     revision = models.ForeignKey(Revision, on_delete=models.PROTECT, related_name="decisions", db_index=False)
     choice = models.CharField(max_length=10, choices=Choice)
     actor = models.CharField(max_length=150)
-    reviewer = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+")
+    reviewer = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
     comment = models.TextField(blank=True)
     created_at = models.DateTimeField()
 
     class Meta:
+        indexes = [models.Index(fields=["reviewer", "choice", "id"], name="decisions_of_a_reviewer")]
         constraints = [models.UniqueConstraint(fields=["revision", "reviewer"], name="one_vote_per_reviewer")]
 
     def __str__(self) -> str:
         return f"{self.choice} by {self.actor}"
+
+
+class Reservation(models.Model):
+    """A reviewer is reading this request, so others are offered another. It blocks nobody."""
+
+    request = models.OneToOneField(Request, on_delete=models.CASCADE, primary_key=True, related_name="+")
+    reviewer = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.request} by {self.reviewer}"
+
+    @classmethod
+    def live(cls) -> models.QuerySet["Reservation"]:
+        return cls.objects.filter(until__gt=timezone.now())

@@ -1,32 +1,52 @@
 """Filters that show untrusted text as text."""
 
-import json
-from typing import Any
-
 from django import template
-from django.utils.html import escape
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext_lazy as _
 
-from approvals import canonical
-from approvals.text import HIDDEN, code_point
+from approvals.audit.vocabulary import Action
+from approvals.desk.markup import visible
+from approvals.desk.values import Layout
+from approvals.titles import Title
 
 register = template.Library()
+register.filter(visible)
+
+_HAPPENED = {
+    Action.PROPOSED: _("Proposed"),
+    Action.EDITED: _("Edited"),
+    Action.APPROVED: _("Approved"),
+    Action.REJECTED: _("Rejected"),
+    Action.ANSWERED: _("Answered"),
+    Action.REVEALED: _("Secrets revealed"),
+    Action.MESSAGE_ARRIVED: _("A message arrived"),
+    Action.REOPENED: _("Sent back for review"),
+    Action.EXPIRED: _("Expired"),
+    Action.CANCELLED: _("Cancelled"),
+    Action.CLAIMED: _("Started"),
+    Action.ATTEMPT_IN_DOUBT: _("An attempt was in doubt"),
+    Action.SUCCEEDED: _("Succeeded"),
+    Action.FAILED: _("Failed"),
+    Action.UNKNOWN: _("Outcome unknown"),
+    Action.RESOLVED: _("Settled"),
+    Action.LATE_RESULT: _("A late result came"),
+    Action.CONFLICTING_RESULT: _("A contradicting result came"),
+}
 
 
 @register.filter
-def visible(text: Any) -> SafeString:
-    """Escaped, and with each invisible or direction-changing character shown by its number."""
-    return mark_safe(HIDDEN.sub(lambda found: f'<span class="marker">{code_point(found[0])}</span>', escape(text)))
+def in_words(title: Title) -> SafeString:
+    """Each value is isolated, so that right-to-left text can't reorder the words around it."""
+    parts = (format_html("<bdi>{}</bdi>", part) if index % 2 else part for index, part in enumerate(title))
+    return format_html_join("", "{}", ((part,) for part in parts))
 
 
 @register.filter
-def laid_out(json_text: str) -> str:
-    """A stored JSON value for reading: a string as its text, anything else indented."""
-    value = canonical.loads(json_text or "null", depth=100)
-    return value if isinstance(value, str) else canonical.indented(value)
+def prose(text: str) -> SafeString:
+    return Layout().text(text)
 
 
 @register.filter
-def editable(json_text: str) -> str:
-    """JSON for a text box, which can't hold markers: invisible characters are written as escapes."""
-    return HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], canonical.indented(canonical.loads(json_text)))
+def happened(action: Action) -> str:
+    return str(_HAPPENED.get(action, action))

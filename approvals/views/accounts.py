@@ -5,6 +5,7 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.utils import perform_login
 from django import forms
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -38,7 +39,7 @@ class AccountAdapter(DefaultAccountAdapter):
                 super().logout(request)
 
     def set_password(self, user: Any, password: str) -> None:
-        people.set_password(user, password, actor=Actor.of(user, Via.BROWSER))
+        people.set_password(user, make_password(password), actor=Actor.of(user, Via.BROWSER))
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **more: Any

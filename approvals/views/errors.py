@@ -2,10 +2,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
+from approvals.api.protocol import problem
 from approvals.errors import Forbidden, Refusal
 
 
+def is_from_script(request: HttpRequest) -> bool:
+    return "Sayso-Script" in request.headers
+
+
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if is_from_script(request):
+        return problem(refusal)
     return render(request, "refusal.html", {"refusal": refusal}, status=refusal.status)
 
 

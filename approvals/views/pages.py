@@ -4,16 +4,17 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from approvals.access import require_role
 from approvals.actors import Actor, Via
-from approvals.errors import Refusal
+from approvals.errors import Refusal, Unauthenticated
 from approvals.models import Role, User
-from approvals.views.errors import refusal_page
+from approvals.views.errors import is_from_script, refusal_page
 
 View = Callable[..., HttpResponse]
 
@@ -24,6 +25,10 @@ def page(*roles: Role, methods: tuple[str, ...] = ("GET", "HEAD")) -> Callable[[
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: HttpRequest, **path: Any) -> HttpResponse:
+            if not request.user.is_authenticated:
+                if is_from_script(request):
+                    return refusal_page(request, Unauthenticated(_("You are signed out. Sign in again.")))
+                return redirect_to_login(request.get_full_path())
             try:
                 if roles:
                     require_role(viewer(request), *roles)
@@ -31,7 +36,7 @@ def page(*roles: Role, methods: tuple[str, ...] = ("GET", "HEAD")) -> Callable[[
             except Refusal as refusal:
                 return refusal_page(request, refusal)
 
-        return never_cache(login_required(require_http_methods(methods)(checked)))
+        return never_cache(require_http_methods(methods)(checked))
 
     return decorate
 

@@ -1,11 +1,36 @@
-from django.http import HttpRequest, HttpResponse
+"""The desk: the list, and one request beside it. A script asks the same addresses for just the part that it needs."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
 
-from approvals.access import READERS, visible_requests
-from approvals.models import Status
-from approvals.views.pages import page, viewer
+from approvals import canonical
+from approvals.access import READERS, require_role, visible_request, visible_requests
+from approvals.actions.reserve import reserve_first
+from approvals.actions.reveal import reveal
+from approvals.arguments.secrets import shown_arguments
+from approvals.desk.detail import detail_of
+from approvals.desk.drafts import raw_json
+from approvals.desk.events import Snapshot, resume_point
+from approvals.desk.filters import Filter, View
+from approvals.desk.listing import Tally, by_urgency, page_of
+from approvals.live.follower import last_seq
+from approvals.models import Reservation, Risk, Role, Status
+from approvals.views.errors import is_from_script
+from approvals.views.pages import actor_of, page, viewer
 
-_SHOWN = 100
+_VIEWS = {
+    View.MINE: _("For me"),
+    View.OPEN: _("All open"),
+    View.UNKNOWN: _("Needs settling"),
+    View.DECIDED: _("Decided"),
+}
+_OUTCOMES = [Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED]
+_CANDIDATES = 20
 
 
 @page()
@@ -13,12 +38,79 @@ def queue(request: HttpRequest) -> HttpResponse:
     user = viewer(request)
     if user.is_staff and not any(map(user.has_role, READERS)):
         return redirect("admin:index")
-    visible = visible_requests(user).defer("output", "parameters")
-    pending = visible.filter(status=Status.PENDING)
-    context = {
-        "unknown": visible.filter(status=Status.UNKNOWN).order_by("created_seq")[:_SHOWN],
-        "pending": pending.order_by("created_seq")[:_SHOWN],
-        "pending_count": pending.count(),
-        "recent": visible.exclude(status__in=[Status.PENDING, Status.UNKNOWN]).order_by("-created_seq")[:10],
+    require_role(user, *READERS)
+    return render(request, "approvals/list.html" if is_from_script(request) else "approvals/desk.html", _list(request))
+
+
+@page(*READERS)
+def show(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    user = viewer(request)
+    if is_from_script(request):
+        return render(request, "approvals/detail.html", detail_of(visible_request(user, request_id), user))
+    listing = _list(request)  # first: its seq is where the socket resumes from, for the detail too
+    return render(request, "approvals/desk.html", listing | detail_of(visible_request(user, request_id), user))
+
+
+@page(*READERS, methods=("POST",))
+def show_secrets(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    item = reveal(request_id, actor=actor_of(request))
+    return render(request, "approvals/detail.html", detail_of(item, viewer(request), revealed=True))
+
+
+@page(*READERS)
+def whole_arguments(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    text = raw_json(shown_arguments(visible_request(viewer(request), request_id)))
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@page(*READERS)
+def changes(request: HttpRequest) -> HttpResponse:
+    """What the socket would have said, for while it is down."""
+    user = viewer(request)
+    missed = Snapshot.since(resume_point(request.GET.get("after", "")), user)
+    return JsonResponse(missed.event_for(user, Filter.read(request.GET, user)))
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def next_request(request: HttpRequest) -> HttpResponse:
+    """Reserves the most urgent request that nobody else is reading. Those that the reviewer `passed` come last."""
+    user, held = viewer(request), _ids(request, "held")
+    wanted = Filter.read(request.GET, user)
+    for_me = Filter(View.MINE, wanted.q, wanted.risk, wanted.tool, wanted.asker)
+    waiting = visible_requests(user).filter(for_me.condition(user)).exclude(pk__in=held)
+    free = waiting.exclude(pk__in=Reservation.live().exclude(reviewer=user).values("request"))
+    for candidates in (free.exclude(pk__in=_ids(request, "passed")), free):
+        if found := reserve_first(
+            list(by_urgency(candidates).values_list("pk", flat=True)[:_CANDIDATES]), user, keep=held
+        ):
+            return JsonResponse({"id": found})
+    return JsonResponse({"id": None, "all_reserved": waiting.exists()})
+
+
+def _list(request: HttpRequest) -> dict[str, Any]:
+    user, seq = viewer(request), last_seq()  # read first, so that whatever the rows miss has a later seq
+    wanted = Filter.read(request.GET, user)
+    found, counts = page_of(user, wanted), Tally.take().counts(user)
+    views = [view for view in _VIEWS if view != View.MINE or user.is_reviewer]
+    return {
+        "seq": seq,
+        "filter": wanted,
+        "query": wanted.query(page=wanted.page),
+        "rows": found.requests,
+        "earlier_page": wanted.page > 1 and wanted.query(page=wanted.page - 1),
+        "later_page": found.has_more and wanted.query(page=wanted.page + 1),
+        "tabs": [(view, _VIEWS[view], wanted.query(view=view), counts.get(view)) for view in views],
+        "counts_json": canonical.dumps(counts),
+        "risks": Risk.choices,
+        "outcomes": [(status.value, status.label) for status in _OUTCOMES],
+        "tools": sorted({row.tool for row in found.requests} - {""}),
+        "askers": sorted({row.assistant or row.requester.username for row in found.requests}),
     }
-    return render(request, "approvals/queue.html", context)
+
+
+def _ids(request: HttpRequest, field: str) -> list[UUID]:
+    ids = []
+    for text in request.POST.getlist(field)[:500]:
+        with suppress(ValueError):
+            ids.append(UUID(text))
+    return ids

@@ -27,15 +27,18 @@ _TASKS = [
     "Order A-18 came nine days late, and the customer asks for $30 back.",
     "The customer says the lamp in order A-19 is the wrong colour, and wants $640 back.",
 ]
+
+
+def _tool(name: str, title: str, **more: Any) -> dict[str, Any]:
+    return {"name": name, "title": title, "kind": "python", "function": f"sayso.demo.tools:{name}", **more}
+
+
 _FIRST_CONFIGURATION = {
     "users": [{"username": USERNAME, "roles": Role.values}],
     "tools": [
-        {"name": name, "kind": "python", "function": f"sayso.demo.tools:{name}", "risk": risk, "read_only": read_only}
-        for name, risk, read_only in [
-            ("look_up_order", "low", True),
-            ("refund", "high", False),
-            ("send_email", "medium", False),
-        ]
+        _tool("look_up_order", "Look up order {order}", risk="low", read_only=True),
+        _tool("refund", "Refund ${amount} on {order}", risk="high"),
+        _tool("send_email", "Email {to} about {subject}"),
     ],
     "rules": [
         {"name": "lookups", "when": 'tool == "look_up_order"', "then": "allow"},

@@ -9,6 +9,8 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from approvals.actions.checkpoint import adopt_key
+from approvals.actors import OPERATOR
 from approvals.errors import Refusal
 from sayso.home import SetupError
 
@@ -29,6 +31,12 @@ class SaysoCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> None:
         try:
             self.prepare()
+            # A second data folder would sign with another key, and its server would end the first one's leases.
+            if not adopt_key(actor=OPERATOR, replacing=options.get("action") == "adopt"):
+                raise SetupError(
+                    f"This database belongs to another data folder than {settings.SAYSO_HOME}. Set SAYSO_HOME to "
+                    "that one. If it is lost for good, run `sayso audit adopt`."
+                )
             super().execute(*args, **options)
         except Refusal as refusal:
             sys.exit(f"sayso: {refusal.detail}")

@@ -1,6 +1,7 @@
 """Daphne, with a limit on request bodies. On its own it buffers a body of any size before the app sees it."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from approvals.errors import TooLarge
 from sayso.home import SetupError
 
 _LINGER_SECONDS = 10
+_ODD_PARAMETER = re.compile(rb";\s*(charset|[^;=]*\*)\s*=[^;]*", re.IGNORECASE)
 
 
 class _BoundedRequest(WebRequest):
@@ -43,6 +45,10 @@ class _BoundedRequest(WebRequest):
             return
         if self._received:  # Django reads no further than this header says, and a chunked body has none
             self.requestHeaders.setRawHeaders(b"content-length", [b"%d" % self._received])
+        # Django fails on a charset that isn't a text encoding, before any handler of errors is in place.
+        for kind in self.requestHeaders.getRawHeaders(b"content-type", [])[:1]:
+            if b"*" in kind or b"charset" in kind.lower():
+                self.requestHeaders.setRawHeaders(b"content-type", [_ODD_PARAMETER.sub(b"", kind)])
         super().requestReceived(command, path, version)
 
     def _refuse(self) -> None:

@@ -1,31 +1,53 @@
 // A socket that reconnects by itself, and says in the header how it is doing.
 
+import { byId } from "./dom.js";
+
 const SIGNED_OUT = 4401;
 
-/** `path` is asked for at each connection, so that it can say where to resume from. */
-export function listen(path, onEvent) {
+/**
+ * `path` is asked for at each connection, so that it can say where to resume from.
+ * `whileAway` does over HTTP what the socket would have done. Returns a function that connects afresh.
+ */
+export function listen(path, onEvent, whileAway) {
+  let socket, retry;
   let failures = 0;
-  const connect = () => {
-    const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path()}`);
+
+  function connect() {
+    clearTimeout(retry);
+    if (socket) Object.assign(socket, { onmessage: null, onclose: null }).close();
+    socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path()}`);
     socket.onmessage = (message) => {
       failures = 0;
-      show("live");
+      show("live", gettext("Live"));
       onEvent(JSON.parse(message.data));
     };
-    socket.onclose = ({ code }) => {
-      if (code === SIGNED_OUT) return show("ended");
-      show("away");
+    socket.onclose = async ({ code }) => {
+      if (code === SIGNED_OUT) return show("ended", gettext("Signed out"));
+      show("away", gettext("Reconnecting…"));
       // With jitter, so that a restarted server isn't met by every browser at once.
-      setTimeout(connect, Math.min(250 * 2 ** failures++, 10_000) * (0.5 + Math.random()));
+      retry = setTimeout(connect, Math.min(250 * 2 ** failures++, 5000) * (0.5 + Math.random()));
+      try {
+        await whileAway();
+      } catch (error) {
+        if (error.problem?.status !== 401) return;
+        clearTimeout(retry);
+        show("ended", gettext("Signed out"));
+      }
     };
-  };
+  }
+
   connect();
+  // A socket that died while the machine slept or changed networks doesn't say so.
+  addEventListener("online", connect);
+  addEventListener("offline", () => show("away", gettext("Reconnecting…")));
+  document.addEventListener("visibilitychange", () => document.hidden || connect());
+  return connect;
 }
 
-function show(state) {
-  const label = document.getElementById("connection");
+function show(state, text) {
+  const label = byId("connection");
   if (label.dataset.state === state) return;
   label.hidden = false;
   label.dataset.state = state;
-  label.textContent = label.dataset[state];
+  label.textContent = text;
 }

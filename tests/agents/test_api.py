@@ -30,5 +30,18 @@ def test_each_route_checks_the_role(model, api):
     assert statuses(f"GET /runs/{run.pk}") == [401, 403, 403, 404, 200, 404, 200]
     work()  # a reviewer sees a run once it has made a request
     assert statuses(f"GET /runs/{run.pk}") == [401, 403, 403, 404, 200, 200, 200]
+    assert statuses(f"POST /runs/{run.pk}/messages", {"text": "More."}) == [401, 403, 403, 404, 403, 403, 201]
     assert statuses(f"POST /runs/{run.pk}/cancel") == [401, 403, 403, 404, 403, 403, 200]
     assert statuses("POST /runs", TASK) == [401, 403, 403, 201, 403, 201, 201]
+
+
+def test_a_message_is_added_once_per_key(model, api):
+    run = start()
+    route, key = f"POST /runs/{run.pk}/messages", {"Idempotency-Key": "k"}
+    assert [api("bot", route, {"text": text}, **key).status_code for text in ("A", "A", "B", " ")] == [
+        201,
+        200,
+        409,
+        422,
+    ]
+    assert run.steps.count() == 2

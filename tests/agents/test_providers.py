@@ -25,6 +25,9 @@ def provider(url, **more):
         ((200, {"error": {"message": "overloaded"}}), "overloaded"),
         ((200, "[" * 100_000), "not a chat completion"),
         (completion(text="Half a sen", finish="length"), "cut off"),
+        (completion(finish="content_filter"), "finish_reason: content_filter"),
+        (completion(text="Half a sen", finish="error"), "finish_reason: error"),
+        (completion(finish="tool_calls"), "finish_reason: tool_calls"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

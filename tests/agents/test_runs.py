@@ -1,6 +1,7 @@
 """A real AssistantAgent, with a scripted model and a real HTTP back end."""
 
 import json
+import re
 from decimal import Decimal
 from functools import partial
 
@@ -27,6 +28,7 @@ from tests.support.cast import (
     report,
     requests_of,
     rule,
+    say,
     start,
     take,
     vote,
@@ -102,6 +104,7 @@ def test_case_4_an_edit_runs_is_told_and_shows_beside_a_repeat(model, browse):
     assert (amounts(model), repeat.repeat_of) == ([40], edited)
     assert model.told == ['A reviewer edited this call. The approved arguments are: {"amount":40,"order":"A-17"}\nok']
     page = browse("ben").get(repeat.get_absolute_url()).text
+    assert re.search(r'(?s)It was edited first.*"before".*>100<.*"after".*>40<', page)
     assert "repeats an earlier call" in page
     assert edited.get_absolute_url() in page
 
@@ -327,3 +330,41 @@ def test_a_step_of_format_1_is_this_text(model):
     assert stored["text"] == "Thinking."
     assert [set(each) for each in stored["calls"]] == [{"name", "request"}, {"name", "error"}]
     assert stored["calls"][0]["request"] == str(request.pk)
+
+
+def roles(model):
+    return [message["role"] for message in model.prompts[-1].json["messages"]]
+
+
+def test_a_message_during_a_wait_shows_on_the_request_and_follows_the_results(model, browse):
+    model.turns = [[refund(100)], [call("look_up", {})]]
+    run = start()
+    [request] = pending(run)
+    say(run, "Stop, it was found.")
+    assert (pending(run), fresh(run).status, len(model.prompts)) == ([request], "waiting", 1)
+    assert re.search(
+        r"(?s)wrote while this was waiting.*Stop, it was found", browse("ana").get(request.get_absolute_url()).text
+    )
+    vote(request, "reject")
+    work()
+    assert roles(model) == ["system", "user", "assistant", "tool", "user", "assistant", "tool"]
+    assert model.prompts[2].json["messages"][:5] == model.prompts[1].json["messages"]
+
+
+def test_a_message_starts_an_ended_run_again_with_new_steps_and_a_new_hearing(model):
+    assistant(max_steps=1)
+    model.turns = [[refund(100)], [refund(100)]]
+    run = start()
+    rejected = vote(*pending(run), "reject")
+    work()
+    assert fresh(run).status == "failed"
+    assert (say(run, "I have the receipt now.").status, fresh(run).error) == ("queued", "")
+    assert pending(run)[0].repeat_of == rejected
+
+
+def test_a_reply_that_has_not_seen_a_message_is_dropped(model):
+    model.turns = [[refund(100)]]
+    run = start()
+    model.on_prompt = lambda prompt: len(model.prompts) == 1 and race(partial(say, run, "Wait."))
+    assert len(pending(run)) == 1
+    assert (len(model.prompts), roles(model)) == (2, ["system", "user", "user"])

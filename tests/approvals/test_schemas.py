@@ -2,8 +2,8 @@ import pytest
 
 from approvals import canonical, limits
 from approvals.arguments.calls import prepare
-from approvals.arguments.schemas import schema_text
-from approvals.errors import InvalidArguments, InvalidSchema
+from approvals.arguments.schemas import Schema, schema_text
+from approvals.errors import InvalidArguments, InvalidSchema, TooLarge
 
 
 def prepared(schema, arguments):
@@ -59,6 +59,9 @@ def test_values_are_checked_exactly(field, value, fits):
         ({"properties": {"x": {"pattern": "("}}}, "is not valid"),
         ({"properties": {"x": {"pattern": "((a{1000}){1000}){1000}"}}}, "repeats too much"),
         ({"patternProperties": {"a": {}}}, "only in a configured tool"),
+        ({"properties": {"x": {"pattern": "(?a)(?u)a"}}}, "is not valid"),
+        ({"properties": {"x": {"pattern": "(?V0)(?V1)a"}}}, "is not valid"),
+        ({"anyOf": [{}] * 2001}, "over 2,000 parts"),
         ({"$ref": "#"}, "refers to itself"),
     ],
 )
@@ -78,7 +81,7 @@ def test_secrets_are_masked_wherever_the_schema_puts_them():
     card = {"properties": {"number": {"type": "string", "writeOnly": True}}}
     schema = {"properties": {"pin": {"anyOf": [{"format": "password"}]}, "cards": {"items": card}}}
     arguments = prepared(schema, '{"pin": "1234", "cards": [{"number": "4111", "name": "A"}]}')
-    assert arguments.masked_text == '{"cards":[{"name":"A","number":"[secret]"}],"pin":"[secret]"}'
+    assert arguments.masked_text == '{"cards":[{"name":"A","number":"[secret 0]"}],"pin":"[secret]"}'
     assert "4111" in arguments.text
 
 
@@ -86,3 +89,17 @@ def test_an_error_never_quotes_a_secret():
     with pytest.raises(InvalidArguments) as refusal:
         prepared({"properties": {"pin": {"writeOnly": True, "maxLength": 2}}}, '{"pin": "hunter2"}')
     assert refusal.value.detail == "arguments.pin: the value is too long."
+
+
+def test_defaults_cannot_multiply_past_the_limit():
+    schema = {"properties": {"a": {"items": {"properties": {"b": {"default": "x" * 200_000}}}}}}
+    with pytest.raises(TooLarge, match="their defaults"):
+        prepared(schema, f'{{"a": [{",".join(["{}"] * 50_000)}]}}')
+
+
+def test_a_long_list_expands_its_items_schema_once(monkeypatch):
+    expansions, expand = [], Schema.expand
+    monkeypatch.setattr(Schema, "expand", lambda *given: expansions.append(1) or expand(*given))
+    schema = {"properties": {"pin": {"writeOnly": True}, "a": {"items": {"anyOf": [{}] * 100}}}}
+    prepared(schema, f'{{"a": [{",".join(["1"] * 3000)}]}}')
+    assert len(expansions) < 10

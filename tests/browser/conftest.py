@@ -4,6 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.desk import Desk
+
 expect.set_options(timeout=30_000)
 
 
@@ -29,6 +31,7 @@ def visit(chromium):
         contexts.append(context)
         context.on("weberror", lambda error: errors.append(str(error.error)))
         context.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        context.clock.install()
         page = context.new_page()
         page.goto(url)
         return page
@@ -37,3 +40,18 @@ def visit(chromium):
     for context in contexts:
         context.close()
     assert errors == []
+
+
+@pytest.fixture
+def sit(people, server, visit):
+    """Signs a user in at the desk. The first call starts the server."""
+
+    def at_the_desk(username="ana", path="/", **options):
+        if not server.process:
+            server.start()
+        page = visit(server.link(username), **options)
+        if path != "/":
+            page.goto(server.url + path)
+        return Desk(page)
+
+    return at_the_desk

@@ -7,7 +7,7 @@ from agents.tools.kinds import read_tool
 from approvals.errors import Forbidden
 from approvals.models import AuditEntry, Decision, Request, Rule, Tool, User
 from sayso.admin import site
-from tests.support.cast import actor, configure, file, http_tool, vote
+from tests.support.cast import actor, assistant, configure, file, http_tool, vote
 from tests.support.databases import contents
 
 TOOL = {
@@ -119,3 +119,30 @@ def test_the_actions_refuse_code_and_secrets_from_anyone_but_the_operator(model)
             save_provider(ProviderSpec(name=name, base_url=elsewhere, api_key_env="KEY"), actor=root)
     with pytest.raises(Forbidden, match="admin role"):
         save_provider(ProviderSpec(name="new", base_url=elsewhere), actor=actor("ana"))
+
+
+def test_a_list_cannot_be_filtered_on_a_secret(model, browse):
+    root = browse("root")
+    for registered, query in [
+        (User, "password__startswith=p"),
+        (Tool, "execution__headers__a__gt=b"),
+        (Request, "output__gt=a"),
+    ]:
+        assert root.get(f"{url(registered, 'changelist')}?{query}").status_code == 400
+    for registered, query in [(User, "is_admin__exact=1&groups__id__exact=1"), (AuditEntry, "action=config.created")]:
+        assert root.get(f"{url(registered, 'changelist')}?{query}").status_code == 200
+
+
+def test_saving_an_untouched_assistant_makes_no_version(model, browse):
+    assistant(tools=["refund"], instructions="Help.\n")
+    before, form = (
+        Assistant.objects.get(),
+        {"model": 1, "instructions": "Help.\r\n", "tools": "refund", "max_steps": 40},
+    )
+    assert browse("root").post(url(Assistant, "change", before.pk), form | {"active": "on"}).status_code == 302
+    assert Assistant.objects.get().version == before.version
+
+
+def test_an_admin_cannot_lock_themselves_out(browse):
+    root = User.objects.get(username="root")
+    assert "your own admin role" in browse("root").post(url(User, "change", root.pk), {"is_admin": "on"}).text

@@ -3,11 +3,13 @@ import re
 import subprocess
 
 import httpx
+import pytest
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from approvals.models import Request, User
+from approvals.models import AuditEntry, Request, User
 from tests.support import cast
+from tests.support.databases import tamper
 from tests.support.server import ROOT, SAYSO, environment, sayso
 from tests.support.services import eventually
 from tests.support.upstream import call, completion
@@ -74,3 +76,26 @@ def test_a_terminal_that_cannot_show_a_name_does_not_crash_a_command(database, t
     assert (
         "created rule caf\\xe9" in sayso(database.home, "apply", tmp_path / "a.yaml", PYTHONIOENCODING="ascii").stdout
     )
+
+
+def test_the_live_log_cannot_be_rewritten_with_the_database_alone(people, database):
+    sayso(database.home, "audit", "checkpoint")
+    before = AuditEntry.objects.get(seq=3)
+    tamper("DELETE FROM approvals_auditentry WHERE seq > 3")
+    tamper("UPDATE approvals_audithead SET seq = 3, hash = %s", before.hash)
+    assert "a checkpoint was kept" in sayso(database.home, "audit", "verify", status=1).stderr
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_a_database_serves_one_data_folder_until_another_adopts_it(database, tmp_path):
+    shared = {"SAYSO_DATABASE_URL": database.url}
+    assert "belongs to another data folder" in sayso(tmp_path / "other", "serve", status=1, **shared).stderr
+    sayso(tmp_path / "other", "audit", "adopt", **shared)
+    sayso(tmp_path / "other", "audit", "verify", **shared)
+    sayso(database.home, "audit", "checkpoint", status=1, **shared)
+
+
+def test_a_damaged_key_or_name_gets_one_line(database):
+    assert "no user named" in sayso(database.home, "token", "\udcff", status=1).stderr
+    (database.home / "audit-key.pem").write_text("")
+    assert sayso(database.home, "audit", "verify", status=1).stderr.startswith("sayso: The signing key")

@@ -166,3 +166,19 @@ def test_a_database_that_is_down_gets_one_line(tmp_path):
     line = one_line(sayso(tmp_path, "serve", status=1, SAYSO_DATABASE_URL=url))
     assert "Can't open the database" in line
     assert "hunter2" not in line
+
+
+def test_an_odd_content_type_is_no_server_fault(people, server):
+    bot = server.start().api("bot")
+    for kind in ("a/b; charset=hex", "a/b; x*=bogus''%ff"):
+        assert bot.get("/requests?limit=1", headers={"Content-Type": kind}).status_code == 200
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_slow_model_calls_hold_no_database_connection(model, server):
+    release = threading.Event()
+    model.on_prompt = lambda prompt: release.wait(90)
+    bot = server.start("--run-slots", "70").api("bot")
+    assert {bot.post("/runs", json=TASK).status_code for _ in range(70)} == {201}
+    eventually(lambda: len(model.prompts) == 70)
+    release.set()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connections
 from django.utils import timezone
 
+from agents.actions.message import Message, send_message
 from agents.actions.start import Assignment, start_run
 from agents.advance import advance
 from agents.execution import execute
@@ -119,6 +120,10 @@ def verified():
 
 def start(task="Refund order A-17.", by="bot", **more):
     return start_run(Assignment(assistant="support", task=task, **more), actor=actor(by))[0]
+
+
+def say(run, text, by="bot"):
+    return send_message(run.pk, Message(text=text), actor=actor(by))[0]
 
 
 def work():

@@ -12,6 +12,8 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections, transaction
 
+from approvals.actions.checkpoint import adopt_key
+from approvals.actors import OPERATOR
 from sayso.databases import database_settings
 
 
@@ -32,6 +34,10 @@ class Database:
         disconnect()
 
     def reset(self):
+        self._empty()
+        adopt_key(actor=OPERATOR)
+
+    def _empty(self):
         self.use()
         if not self.url:
             for leftover in self.home.glob("sayso.db*"):
@@ -67,7 +73,7 @@ def contents():
     """The log's length and a digest of every row, to tell whether anything at all has changed."""
     digest = hashlib.sha256()
     with connection.cursor() as cursor:
-        for table in sorted(connection.introspection.table_names()):
+        for table in sorted(set(connection.introspection.table_names()) - {"approvals_search"}):
             cursor.execute(f"SELECT * FROM {table} ORDER BY 1")
             digest.update(repr(cursor.fetchall()).encode())
         cursor.execute("SELECT seq FROM approvals_audithead")

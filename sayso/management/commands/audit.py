@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from approvals.actions.checkpoint import checkpoint
+from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file
 from approvals.actions.export import export_jsonl
 from approvals.actors import OPERATOR
 from approvals.audit.export import as_jsonl, full_log
@@ -26,10 +26,11 @@ class Command(SaysoCommand):
         export.add_argument("--output", type=Path, help="A file to write. Default: standard output.")
         check = actions.add_parser("verify", help="Check the live log or an export. Exits 1 at the first bad entry.")
         check.add_argument("file", type=Path, nargs="?")
-        check.add_argument("--key", type=_key, action="append", help="Trust this public key, not this server's.")
+        check.add_argument("--key", type=_key, action="append", help="A public key to trust.")
         check.add_argument("--checkpoints", type=Path, help="A file of checkpoints that were kept elsewhere.")
         actions.add_parser("checkpoint", help="Sign the log as it stands, and print the line to keep elsewhere.")
         actions.add_parser("key", help="Print the public key that verifies this server's signatures.")
+        actions.add_parser("adopt", help="After losing a data folder: sign with this one's key from now on.")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         try:
@@ -54,8 +55,10 @@ class Command(SaysoCommand):
                 file.write(line)
 
     def _verify(self, file: Path | None, keys: list[str] | None, checkpoints: Path | None) -> None:
-        lines = read_jsonl(file) if file else full_log()
-        found = verify(lines, keys=keys or [public_key()], kept=read_jsonl(checkpoints) if checkpoints else ())
+        own = None if file or not latest_checkpoint_file().exists() else latest_checkpoint_file()
+        kept = [line for path in (own, checkpoints) if path for line in read_jsonl(path)]
+        trusted = (keys or [public_key()]) if file else [*(keys or []), public_key()]
+        found = verify(read_jsonl(file) if file else full_log(), keys=trusted, kept=kept)
         self.stdout.write(
             f"Log {found.log} verifies: {found.entries:,} entries, of which {found.checkpoints:,} are checkpoints "
             f"and {found.erased:,} have had their details erased."

@@ -86,7 +86,7 @@ def _progress(run: Run) -> Iterator[tuple[object, str]]:
         if entry.step.kind == Step.Kind.REPLY and entry.exchanges and entry.step.content["text"]:
             yield entry.step.pk, f"{entry.step.author} says: {_one_line(entry.step.content['text'])}"
         for exchange in entry.exchanges:
-            yield exchange.id, f"{exchange.name} {_one_line(exchange.proposed_json)}"
+            yield exchange.id, f"{exchange.name} {_one_line(exchange.shown_json)}"
             if state := _state(exchange):
                 yield (exchange.id, state), f"  {exchange.name}: {state}"
 

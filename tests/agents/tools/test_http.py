@@ -165,3 +165,18 @@ def test_a_secret_header_is_sent_and_never_kept(model, approved, monkeypatch):
     log = "".join(AuditEntry.objects.values_list("details", flat=True))
     assert "shop-secret" not in log
     assert "literal-key" not in log
+
+
+def test_a_proxy_is_never_used_for_this_machine(model, approved, monkeypatch):
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    http_tool(model, "tool")
+    assert approved({}).status == "succeeded"
+
+
+def test_a_secret_argument_that_the_back_end_repeats_stays_out_of_the_log(model, approved):
+    http_tool(model, "tool", parameters={"properties": {"pin": {"writeOnly": True}}})
+    model.on_effect = lambda effect: (200, effect.json)
+    assert "hünter" not in approved({"pin": "hünter"}).output  # it came back escaped
+    assert not AuditEntry.objects.filter(details__contains="nter").exists()

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import AfterValidator, BaseModel, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, Field, SecretBytes, SecretStr
 
 from approvals import canonical
 from approvals.errors import InvalidArguments, InvalidInput
@@ -129,3 +129,28 @@ def test_a_tool_that_outlasts_its_timeout_is_unknown_until_it_returns(approved):
 def test_a_function_that_cannot_be_a_tool_is_refused(people, function, cause):
     with pytest.raises(InvalidInput, match=cause):
         python_tool(function)
+
+
+def unclamped(amount: int):
+    calls.append(amount)
+
+
+def unlock(key: SecretBytes):
+    calls.append(key.get_secret_value())
+
+
+def test_case_6_a_call_sent_back_for_review_shows_what_the_new_tool_makes_of_it(model, proposed):
+    python_tool("unclamped")
+    request = vote(proposed({"amount": 99}))
+    python_tool("clamped")
+    work()
+    assert vote(fresh(request)).current.arguments["amount"] == 50
+    work()
+    assert calls == [(50, "-")]
+    assert model.told[0].startswith("This call changed during review.")
+
+
+def test_secret_bytes_reach_the_function(approved):
+    python_tool("unlock")
+    approved({"key": "sesame"})
+    assert calls == [b"sesame"]

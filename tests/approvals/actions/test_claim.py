@@ -126,3 +126,16 @@ def test_a_call_that_its_tool_no_longer_takes_is_rejected(change):
     request = vote(file())
     external_tool(**change)
     assert entries(refused(request))[-1] == ("rejected", "system")
+
+
+def test_a_request_sent_back_after_its_deadline_gets_a_new_one(later):
+    request = vote(file(expires_in=60))
+    later(minutes=5)
+    external_tool()
+    assert vote(refused(request)).status == "approved"
+
+
+def test_an_odd_key_in_the_cause_of_a_rejection_can_be_stored():
+    request = vote(file({"a\0": 1}))
+    external_tool(parameters={"additionalProperties": {"type": "string"}})
+    assert refused(request).status == "rejected"

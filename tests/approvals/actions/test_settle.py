@@ -103,3 +103,9 @@ def test_only_its_requester_cancels_and_twice_is_harmless():
     for _ in range(2):
         assert cancel(request.pk, actor=actor("bot")).status == "cancelled"
     assert len(entries(request)) == 2
+
+
+def test_repeating_unknown_after_a_person_has_settled_it_is_no_conflict():
+    request = found(report(claimed(), "unknown"), "succeeded")
+    assert report(request, "unknown").status == "succeeded"
+    assert entries(request)[-1] == ("resolved", "ana")

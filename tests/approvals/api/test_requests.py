@@ -130,6 +130,7 @@ ROUTES = {
     "POST /requests/{}/result": (lambda: take(vote(file())), {"outcome": "succeeded"}),
     "POST /requests/{}/resolution": (lambda: report(take(vote(file())), "unknown"), {"outcome": "failed"}),
     "POST /requests/{}/cancel": (file, {}),
+    "POST /requests/{}/reveal": (file, {}),
 }
 WHO = [None, "nobody", "root", "other-bot", "audrey", "ana", "bot"]
 
@@ -142,6 +143,7 @@ WHO = [None, "nobody", "root", "other-bot", "audrey", "ana", "bot"]
         ("POST /requests/{}/claim", [401, 403, 403, 404, 403, 403, 200]),
         ("POST /requests/{}/result", [401, 403, 403, 404, 403, 403, 200]),
         ("POST /requests/{}/resolution", [401, 403, 403, 404, 403, 200, 403]),
+        ("POST /requests/{}/reveal", [401, 403, 403, 404, 200, 200, 200]),
         ("POST /requests/{}/cancel", [401, 403, 403, 404, 403, 403, 200]),
     ],
 )

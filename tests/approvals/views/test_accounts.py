@@ -1,3 +1,5 @@
+from django.contrib.auth.hashers import make_password
+
 from approvals.actions.credentials import issue_link
 from approvals.actions.people import set_password
 from approvals.actors import OPERATOR
@@ -54,7 +56,7 @@ def test_a_user_sets_a_password_and_signs_in_with_it_all_on_the_record(browse):
 
 
 def test_guessing_is_throttled_and_nobody_signs_up(browse):
-    set_password(User.objects.get(username="ana"), PASSWORD, actor=OPERATOR)
+    set_password(User.objects.get(username="ana"), make_password(PASSWORD), actor=OPERATOR)
     client = browse(None)
     for password in [*"123456", PASSWORD]:
         response = client.post("/accounts/login/", {"login": "ana", "password": password})

@@ -1,9 +1,16 @@
-import pytest
+import re
 
-from tests.support.cast import file, fresh, pending, refund_of, report, start, take, vote
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.support.cast import external_tool, file, fresh, pending, refund_of, report, start, take, vote, work
+from tests.support.server import ROOT
 from tests.support.upstream import call
 
 WHO = [None, "nobody", "root", "other-bot", "audrey", "ana", "bot"]
+APPROVE = {"decision": "approve", "revision": 1}
+SCRIPT = {"headers": {"Sayso-Script": "1"}}
 
 
 def test_each_page_checks_the_role(model, browse):
@@ -13,22 +20,32 @@ def test_each_page_checks_the_role(model, browse):
     expected = {
         "GET /": [302, 403, 302, 200, 200, 200, 200],
         f"GET /requests/{request.pk}": [302, 403, 403, 404, 200, 200, 200],
-        f"POST /requests/{request.pk}/decision": [302, 403, 403, 403, 403, 422, 403],
-        f"POST /requests/{request.pk}/resolution": [302, 403, 403, 403, 403, 422, 403],
+        f"GET /requests/{request.pk}/arguments": [302, 403, 403, 404, 200, 200, 200],
+        "GET /desk/changes": [302, 403, 403, 200, 200, 200, 200],
+        "POST /desk/next": [302, 403, 403, 403, 403, 200, 403],
+        "POST /desk/bulk": [302, 403, 403, 403, 403, 422, 403],
+        f"POST /desk/{request.pk}/secrets": [302, 403, 403, 404, 200, 200, 200],
+        f"POST /desk/{request.pk}/edit": [302, 403, 403, 403, 403, 409, 403],
+        f"POST /desk/{request.pk}/decision": [302, 403, 403, 403, 403, 422, 403],
+        f"POST /desk/{request.pk}/resolution": [302, 403, 403, 403, 403, 422, 403],
+        f"GET /desk/{request.pk}/standing": [302, 403, 403, 403, 403, 200, 403],
         "GET /runs": [302, 403, 403, 200, 200, 200, 200],
         "GET /runs/new": [302, 403, 403, 200, 403, 403, 200],
         f"GET /runs/{run.pk}": [302, 403, 403, 404, 200, 200, 200],
+        f"POST /runs/{run.pk}/messages": [302, 403, 403, 404, 403, 403, 422],
         f"POST /runs/{run.pk}/cancel": [302, 403, 403, 404, 403, 403, 302],
     }
     found = {route: [browse(who).generic(*route.split()).status_code for who in WHO] for route in expected}
     assert found == expected
-    assert str(request.pk) not in browse("other-bot").get("/").text
+    for path in ("/", "/?view=decided", "/?view=decided&q=refund", "/desk/changes?after=0"):
+        assert str(request.pk) not in browse("other-bot").get(path).text
+    assert browse(None).get("/", **SCRIPT).status_code == 401
 
 
 def test_a_decision_needs_a_post_with_its_csrf_token(browse):
     request, ana = file(), browse("ana", enforce_csrf_checks=True)
-    path, form = f"/requests/{request.pk}/decision", {"decision": "approve", "revision": 1}
-    assert (ana.get(path, form).status_code, ana.post(path, form).status_code) == (405, 403)
+    path = f"/desk/{request.pk}/decision"
+    assert (ana.get(path, APPROVE).status_code, ana.post(path, APPROVE).status_code) == (405, 403)
     assert fresh(request).status == "pending"
 
 
@@ -39,44 +56,92 @@ def test_every_answer_has_a_strict_content_security_policy(browse, path):
     assert "unsafe" not in policy
 
 
-def test_text_stays_text(browse):
-    request = file({"<i>": "<script>alert(1)</script>\u202e"}, summary="<img src=x>")
-    for path in ("/", request.get_absolute_url()):
-        html = browse("ana").get(path).text
-        assert not any(raw in html for raw in ("<script>alert", "<img src=x", "<i>", "\u202e"))
-    assert "U+202E" in html
-
-
-def test_case_20_an_edit_in_a_form_keeps_its_types(browse):
-    request = file()
-    edited = '{"big":18446744073709551615,"list":[1,"2"],"no":false,"none":null,"price":42.50}'
-    browse("ana").post(f"/requests/{request.pk}/decision", {"decision": "approve", "revision": 1, "arguments": edited})
-    assert (fresh(request).status, fresh(request).current.arguments_json) == ("approved", edited)
-
-
 @pytest.mark.parametrize("edited", ['{"amount": 4O}', "null", "", "[]"])
-def test_a_bad_edit_approves_nothing_and_is_shown_again(browse, edited):
+def test_a_bad_edit_approves_nothing(browse, edited):
     request = file()
-    form = {"decision": "approve", "revision": 1, "arguments": edited, "comment": "My reason"}
-    response = browse("ana").post(f"/requests/{request.pk}/decision", form)
-    assert response.status_code in (400, 422)
-    assert "My reason" in response.text
+    assert browse("ana").post(f"/desk/{request.pk}/decision", APPROVE | {"arguments": edited}).status_code in (400, 422)
     assert fresh(request).status == "pending"
 
 
-def test_the_loser_of_a_race_is_told_who_won(browse):
-    request = vote(file(), by="ben")
-    response = browse("ana").post(f"/requests/{request.pk}/decision", {"decision": "reject", "revision": 1})
-    assert (response.status_code, "already approved by ben" in response.text) == (409, True)
+def test_the_server_too_asks_for_confirmation_of_high_risk(browse):
+    external_tool(risk="high")
+    request, ana = file(), browse("ana")
+    assert ana.post(f"/desk/{request.pk}/decision", APPROVE).status_code == 422
+    assert ana.post(f"/desk/{request.pk}/decision", APPROVE | {"confirmed": "yes"}).json() == {"status": "approved"}
 
 
-def test_an_unknown_is_shown_and_settled(browse):
-    request, ana = report(take(vote(file())), "unknown"), browse("ana")
-    assert "It did not happen" in ana.get(request.get_absolute_url()).text
-    ana.post(f"/requests/{request.pk}/resolution", {"outcome": "failed", "comment": "No payout."})
-    assert (fresh(request).status, fresh(request).resolved_by) == ("failed", "ana")
+def test_bulk_names_each_revision_and_reports_each_outcome(browse):
+    external_tool("wire", risk="high")
+    requests = [
+        file(),
+        file(),
+        vote(file(), "reject", by="ben", comment="No."),
+        file(tool="wire"),
+        file(kind="plan", summary="Go"),
+    ]
+    named = [f"{request.pk}:{revision}" for request, revision in zip(requests, [1, 2, 1, 1, 1], strict=True)]
+    outcomes = browse("ana").post("/desk/bulk", {"decision": "approve", "request": named}).json()["outcomes"]
+    assert [outcome["detail"] for outcome in outcomes] == [
+        "Approved",
+        "The request is now at revision 1. Read it again first.",
+        "This request was already rejected by ben. No.",
+        "Left out: high-risk requests are decided one at a time.",
+        "Left out: only actions can be approved together.",
+    ]
+    assert [fresh(request).status for request in requests] == ["approved", "pending", "rejected", "pending", "pending"]
+
+
+@pytest.mark.parametrize("named", [["x"], ["x:1"], [f"{'0' * 32}:1"] * 101])
+def test_a_malformed_bulk_is_refused_whole(browse, named):
+    assert browse("ana").post("/desk/bulk", {"decision": "approve", "request": named}).status_code == 422
 
 
 def test_a_form_sent_twice_starts_one_run(model, browse):
     form = {"assistant": "support", "task": "Hello", "key": "one"}
     assert len({browse("bot").post("/runs/new", form)["Location"] for _ in range(2)}) == 1
+
+
+@pytest.mark.both_databases
+def test_the_number_of_queries_does_not_grow_with_the_data(model, browse):
+    cleo = browse("cleo")
+
+    def counts(size):
+        model.turns = [[call("look_up", {"order": "A-17", "n": n})] for n in range(size)] + [
+            [call("refund", refund_of(size))]
+        ]
+        for _ in range(size):
+            file(reference="T-1")
+            report(take(vote(file(reference="T-1"))), "unknown")
+            vote(file(reference="T-1"), "reject", by="cleo", comment="No.")
+            run = start(by="cleo", reference="T-1")
+        [request] = pending(run)
+        work()
+        paths = ["/", "/?view=open&q=refund", "/?view=unknown", "/?view=decided", "/?view=decided&q=refund&risk=medium"]
+        found = []
+        for path in [*paths, "/desk/changes?after=0", request.get_absolute_url(), "/runs", run.get_absolute_url()]:
+            with CaptureQueriesContext(connection) as queries:
+                assert cleo.get(path).status_code == 200
+            found.append(len(queries))
+        return found
+
+    few = counts(1)
+    assert counts(7) == few
+    assert 0 < few[0] <= 6
+
+
+def test_the_admin_panel_uses_the_browsers_time_zone(browse):
+    root = browse("root")
+    for zone, name in [("Asia/Tokyo", "JST"), ("../../etc/passwd", "UTC"), ("Nowhere", "UTC")]:
+        root.cookies["sayso_zone"] = zone
+        assert f'data-admin-utc-offset="{32400 if name == "JST" else 0}"' in root.get("/admin/").text
+
+
+def test_every_word_in_a_template_is_marked_for_translation():
+    for path in (ROOT / "templates").rglob("*.html"):
+        text = re.sub(
+            r"(?s)\{% block body_class.*?endblock %\}|\{% blocktranslate.*?endblocktranslate %\}|\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}",
+            "",
+            path.read_text(),
+        )
+        labels = re.findall(r'(?:aria-label|placeholder|title|alt)="([^"]*)"', text)
+        assert set(re.findall(r"[A-Za-z]{2,}", " ".join([re.sub(r"<[^>]*>", " ", text), *labels]))) <= {"Sayso"}, path

@@ -1,0 +1,53 @@
+"""A run's conversation for people: laid out, within a budget, and without its secrets."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.utils.safestring import SafeString
+
+from agents.costs import dollars
+from agents.models import Step
+from agents.transcript import Entry, Exchange
+from approvals.arguments.secrets import blotter
+from approvals.canonical import plain
+from approvals.desk.known import parsed
+from approvals.desk.values import Layout
+
+_BUDGET = 1_000_000  # of HTML for a whole run; past it, each value is cut short, and says so
+
+
+@dataclass(frozen=True)
+class ShownCall:
+    exchange: Exchange
+    arguments: SafeString | None
+    result: SafeString | None
+
+
+@dataclass(frozen=True)
+class Moment:
+    step: Step
+    text: SafeString | None
+    calls: list[ShownCall]
+
+    @property
+    def cost(self) -> Decimal | None:
+        return None if self.step.cost_picodollars is None else dollars(self.step.cost_picodollars)
+
+
+def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment]:
+    blot = blotter(exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request)
+    layout = Layout(budget=_BUDGET)
+
+    def shown(exchange: Exchange) -> ShownCall:
+        if exchange.request is None:
+            return ShownCall(exchange, None, layout.text(blot(exchange.error)))
+        result = exchange.request.answer or exchange.request.output
+        laid_out = layout.value(parsed(blot(plain(result)))) if result not in ("", "null") else None
+        return ShownCall(exchange, layout.code(exchange.shown_json), laid_out)
+
+    def moment(entry: Entry) -> Moment:
+        text = entry.step.content["text"]
+        calls = [shown(exchange) for exchange in entry.exchanges] if with_calls else []
+        return Moment(entry.step, layout.text(blot(text)) if text.strip() else None, calls)
+
+    return [moment(entry) for entry in reversed(transcript)][::-1]  # the latest get the budget first

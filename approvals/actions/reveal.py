@@ -1,0 +1,22 @@
+from uuid import UUID
+
+from approvals.access import visible_request
+from approvals.actors import Actor
+from approvals.arguments.paths import spelt
+from approvals.arguments.secrets import secrets_of
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import Forbidden
+from approvals.models import Request
+from approvals.transactions import writing
+
+
+def reveal(request_id: UUID, *, actor: Actor) -> Request:
+    """Puts on the record that the actor sees a request's secrets. Only then may the caller show them."""
+    if actor.user is None:
+        raise Forbidden("Only a person can reveal a secret.")
+    with writing("reveal"):
+        request = visible_request(actor.user, request_id)
+        if paths := secrets_of(request):
+            record(Action.REVEALED, actor=actor, request=request, details={"fields": [spelt(path) for path in paths]})
+        return request

@@ -1,0 +1,36 @@
+"""Places inside a JSON value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Path = tuple[str | int, ...]
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every value that is neither an object nor a list, with its place."""
+    if isinstance(value, dict | list):
+        for key, item in members(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def members(value: dict[str, Any] | list[Any]) -> Iterator[tuple[Any, Any]]:
+    return iter(value.items()) if isinstance(value, dict) else enumerate(value)
+
+
+def value_at(value: Any, path: Path) -> Any:
+    """None if there is nothing there."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def spelt(path: Path) -> str:
+    """Such as flights[0].date"""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

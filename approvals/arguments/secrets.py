@@ -1,0 +1,99 @@
+"""Arguments that a schema marks secret: masked for everyone but their executor, and put back after an edit."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from approvals import canonical
+from approvals.arguments import schemas
+from approvals.arguments.paths import Path, leaves, spelt, value_at
+from approvals.errors import InvalidArguments
+from approvals.models import Request
+from approvals.text import redacted
+
+# Inside a list, a mask carries its indexes, so that it still means the same value when an edit moves its item.
+_MASK = re.compile(r"\[secret((?: \d{1,9})*)\]")
+_BLOTTED = 200  # each one is a pass over the text
+
+
+def masked(parameters: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    return schemas.load(parameters).map_secrets(arguments, lambda path, value: _mask(path))
+
+
+def shown_arguments(request: Request) -> dict[str, Any]:
+    return masked(request.parameters, request.current.arguments)
+
+
+def shown_json(request: Request, arguments_json: str | None = None) -> str:
+    """The masked text of the current revision, or of another."""
+    text = arguments_json or request.current.arguments_json
+    if not schemas.load(request.parameters).has_secrets:
+        return text
+    return canonical.dumps(masked(request.parameters, canonical.loads(text)))
+
+
+def secrets_of(request: Request) -> dict[Path, Any]:
+    found: dict[Path, Any] = {}
+    if (schema := schemas.load(request.parameters)).has_secrets:
+        schema.map_secrets(request.current.arguments, found.setdefault)
+    return found
+
+
+def is_mask(value: Any) -> bool:
+    return isinstance(value, str) and _MASK.fullmatch(value) is not None
+
+
+def unmasked(request: Request, edited: dict[str, Any]) -> dict[str, Any]:
+    """An edit, with the request's own secret wherever a mask was left. A mask moved to another field stays text."""
+
+    def restore(path: Path, value: Any) -> Any:
+        if not is_mask(value):
+            return value
+        indexes = map(int, re.findall(r"\d+", value))
+        source = tuple(next(indexes, -1) if isinstance(step, int) else step for step in path)
+        if source not in known:
+            raise InvalidArguments(f"arguments.{spelt(path)}: there is no secret to keep here. Give its value.")
+        return known[source]
+
+    known = secrets_of(request)
+    return schemas.load(request.parameters).map_secrets(edited, restore)
+
+
+def remasked(request: Request, arguments: dict[str, Any], edited: dict[str, Any]) -> dict[str, Any]:
+    """`arguments`, with only the secrets that the editor typed themselves left readable."""
+
+    def hide(path: Path, value: Any) -> Any:
+        typed = value_at(edited, path)
+        return _mask(path) if typed is None and value is not None else typed
+
+    return schemas.load(request.parameters).map_secrets(arguments, hide)
+
+
+def blotter(requests: Iterable[Request]) -> Callable[[str], str]:
+    """Takes these requests' secrets out of other text, such as a result or a message that repeats one."""
+    found = (value for request in requests for secret in _secrets_ever(request) for _, value in leaves(secret))
+    texts = [str(value) for value in islice(found, _BLOTTED) if not isinstance(value, bool | None)]
+    # Also as they stand inside JSON.
+    spellings = {s for text in texts for s in (text, json.dumps(text)[1:-1], canonical.dumps(text)[1:-1])}
+    return partial(redacted, secrets=sorted(spellings, key=len, reverse=True))
+
+
+def without_secrets(request: Request, output_json: str) -> str:
+    text = canonical.plain(output_json)
+    blotted = blotter([request])(text)
+    return output_json if blotted == text else canonical.dumps(blotted)
+
+
+def _secrets_ever(request: Request) -> list[Any]:
+    found = list(secrets_of(request).values())
+    if (schema := schemas.load(request.parameters)).has_secrets and request.current.number > 1:
+        for revision in request.revisions.all():
+            schema.map_secrets(revision.arguments, lambda path, value: found.append(value))
+    return found
+
+
+def _mask(path: Path) -> str:
+    return f"[secret{''.join(f' {step}' for step in path if isinstance(step, int))}]"

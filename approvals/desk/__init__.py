@@ -1,0 +1,1 @@
+"""What the review desk lists and shows. Nothing here writes."""

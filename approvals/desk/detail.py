@@ -1,0 +1,61 @@
+"""Everything that the desk shows of one request."""
+
+from typing import Any
+
+from approvals import canonical
+from approvals.access import can_decide
+from approvals.actions.decide import how_it_was_decided
+from approvals.arguments import schemas
+from approvals.arguments.secrets import blotter, masked, secrets_of
+from approvals.desk.diff import changes_since_proposed
+from approvals.desk.known import parsed, what_is_known
+from approvals.desk.precedents import precedents, recent_reasons
+from approvals.desk.values import Layout
+from approvals.models import AuditEntry, Kind, Request, Reservation, Status, Tool, User
+
+_ENTRIES, _CHOICES = 100, 20
+
+
+def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
+    arguments = request.current.arguments if revealed else masked(request.parameters, request.current.arguments)
+    run = list(Request.objects.filter(run=request.run).select_related("current")) if request.run else [request]
+    blot = blotter(run)
+    known = what_is_known(request, arguments, run, blot)
+    layout = Layout(shared=known.shared, unseen=known.unseen)
+    earlier, has_more_earlier = precedents(request, user)
+    may_decide = can_decide(user, request)
+    others = Reservation.live().filter(request=request).exclude(reviewer=user)
+    result = request.answer or request.output
+    return {
+        "item": request,
+        "description": Tool.objects.filter(name=request.tool).values_list("description", flat=True).first(),
+        "arguments": layout.arguments(schemas.load(request.parameters).in_order(arguments)),
+        "has_arguments": bool(arguments),
+        "was_shortened": layout.was_shortened,
+        "exact": Layout().code(canonical.dumps(arguments)),
+        "has_secrets": bool(secrets_of(request)),
+        "revealed": revealed,
+        "changes": changes_since_proposed(request),
+        "choices": _choices(request, arguments),
+        "matches": request.current.matches,
+        "known": known,
+        "summary": Layout().text(blot(request.summary)) if request.summary.strip() else "",
+        "earlier": earlier,
+        "has_more_earlier": has_more_earlier,
+        "entries": list(AuditEntry.objects.filter(request=request.pk).defer("details").order_by("-seq")[:_ENTRIES])[
+            ::-1
+        ],
+        "most_entries": _ENTRIES,
+        "result": Layout().value(parsed(blot(canonical.plain(result)))) if result not in ("", "null") else "",
+        "how_it_was_decided": "" if request.status == Status.PENDING else how_it_was_decided(request),
+        "may_decide": may_decide,
+        "reserved_by": others.values_list("reviewer__username", flat=True).first(),
+        "reasons": recent_reasons(user) if may_decide else [],
+    }
+
+
+def _choices(request: Request, arguments: dict[str, Any]) -> list[str]:
+    choices = arguments.get("choices")
+    if request.kind != Kind.QUESTION or not isinstance(choices, list) or len(choices) > _CHOICES:
+        return []
+    return choices if all(isinstance(choice, str) and 0 < len(choice) <= 200 for choice in choices) else []

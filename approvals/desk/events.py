@@ -1,0 +1,62 @@
+"""What a live queue is told: each changed request's row as it now stands, and the counts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Self
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.template.loader import get_template
+
+from approvals.access import can_see, visible_requests
+from approvals.desk.filters import Filter, View
+from approvals.desk.listing import Tally, for_rows
+from approvals.live.follower import last_seq
+from approvals.models import Request, User
+
+_MOST_ROWS = 200  # after more changes than this, fetching the list again is quicker
+
+Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Read and rendered once, and then sorted out for each listener without a query."""
+
+    seq: int
+    rows: list[tuple[Request, str]] | None
+    tally: Tally
+
+    @classmethod
+    def of(cls, seq: int, request_ids: Collection[UUID]) -> Self:
+        return cls._take(seq, Request.objects.filter(pk__in=request_ids))
+
+    @classmethod
+    def since(cls, seq: int, user: User) -> Self:
+        now = last_seq()  # read first, so that whatever the rows miss has a later seq
+        return cls._take(now, visible_requests(user).filter(changed_seq__gt=seq if seq <= now else 0))
+
+    @classmethod
+    def _take(cls, seq: int, changed: QuerySet[Request]) -> Self:
+        requests, template = list(for_rows(changed)[: _MOST_ROWS + 1]), get_template("approvals/row.html")
+        rows = [(r, template.render({"item": r})) for r in requests] if len(requests) <= _MOST_ROWS else None
+        return cls(seq, rows, Tally.take())
+
+    def event_for(self, user: User, wanted: Filter) -> Event:
+        rows = [
+            {
+                "id": str(request.pk),
+                "seq": request.changed_seq,
+                "listed": wanted.admits(user, request),
+                "mine": Filter(View.MINE).admits(user, request),
+                "html": html,
+            }
+            for request, html in self.rows or []
+            if can_see(user, request.requester_id)
+        ]
+        return {"seq": self.seq, "rows": rows, "reset": self.rows is None, "counts": self.tally.counts(user)}
+
+
+def resume_point(text: str) -> int:
+    """The `after` of a socket or a poll. Without one, only what happens from now on."""
+    return int(text) if text.isdecimal() and len(text) < 18 else last_seq()

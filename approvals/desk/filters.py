@@ -1,0 +1,80 @@
+"""Which requests a view of the queue holds. All of it lives in the URL."""
+
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from django.db.models import Q
+from django.http import QueryDict
+
+from approvals.access import can_decide, decidable_by, sees_every_request
+from approvals.models import OPEN, Request, Role, Status, User
+from approvals.search import Term, facet, terms_of
+from approvals.text import storable
+
+_FACETS = ("risk", "tool", "asker", "outcome")
+_LAST_PAGE = 2000
+
+
+class View(StrEnum):
+    MINE = "mine"
+    OPEN = "open"
+    UNKNOWN = "unknown"
+    DECIDED = "decided"
+
+
+@dataclass(frozen=True)
+class Filter:
+    view: View
+    q: str = ""
+    risk: str = ""
+    tool: str = ""
+    asker: str = ""
+    outcome: str = ""
+    page: int = 1
+
+    @classmethod
+    def read(cls, query: QueryDict, user: User) -> Self:
+        """Forgiving: a mistyped address still shows a queue."""
+        usual = View.MINE if user.has_role(Role.REVIEWER) else View.OPEN
+        view = next((view for view in View if view == query.get("view")), usual)
+        texts = {name: storable(query.get(name, "")[:200]).strip() for name in ("q", *_FACETS)}
+        texts["outcome"] = texts["outcome"] if view == View.DECIDED else ""
+        page = query.get("page", "")
+        return cls(view, **texts, page=min(max(int(page[:9]), 1), _LAST_PAGE) if page.isdecimal() else 1)
+
+    def query(self, **changes: Any) -> str:
+        values = asdict(replace(self, **{"page": 1, **changes}))
+        return urlencode({name: value for name, value in values.items() if value not in ("", 1)})
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return terms_of(self.q) + [facet(name, value) for name in _FACETS if (value := getattr(self, name))]
+
+    @property
+    def has_facets(self) -> bool:
+        return any(getattr(self, name) for name in _FACETS)
+
+    def index_terms(self, user: User) -> list[Term]:
+        return self.terms if sees_every_request(user) else [*self.terms, facet("requester", user.pk)]
+
+    def condition(self, user: User) -> Q:
+        """For the database. `admits` says the same of one request."""
+        in_view = {
+            View.MINE: Q(status=Status.PENDING) & decidable_by(user),
+            View.OPEN: Q(status__in=OPEN),
+            View.UNKNOWN: Q(status=Status.UNKNOWN),
+            View.DECIDED: Q(decided_seq__isnull=False),
+        }[self.view]
+        return Q(in_view, *(Q(words__contains=term.needle) for term in self.terms))
+
+    def admits(self, user: User, request: Request) -> bool:
+        in_view = {
+            View.MINE: request.status == Status.PENDING and can_decide(user, request),
+            View.OPEN: request.is_open,
+            View.UNKNOWN: request.status == Status.UNKNOWN,
+            View.DECIDED: request.decided_seq is not None,
+        }[self.view]
+        return in_view and all(term.needle in request.words for term in self.terms)

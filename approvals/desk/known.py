@@ -1,0 +1,98 @@
+"""What is known about a call: the run's earlier results that share an id with its arguments."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from approvals import canonical
+from approvals.arguments.paths import Path, leaves, members
+from approvals.arguments.secrets import is_mask
+from approvals.desk.values import Layout, mentions
+from approvals.errors import Refusal
+from approvals.models import Request, Status
+
+_IDS, _RESULTS, _EXCERPTS, _BUDGET = 50, 8, 4, 30_000
+_PARSED_CHARACTERS = 100_000
+_ID_KEY = re.compile(r"(?i:(^|[_ -])(id|number|no|code|ref|reference|sku|order|account)s?)$|[a-z]Ids?$")
+_ID_SHAPE = re.compile(r"(?=.*[\d@])\S{4,100}|[A-Z]{5,12}")
+_DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d.*|[$€£]?-?\d+[.,]\d+")
+
+
+@dataclass(frozen=True)
+class Finding:
+    source: Request
+    excerpts: list[SafeString]
+    whole: SafeString | None  # when the excerpts are only a part of it
+
+
+@dataclass(frozen=True)
+class Known:
+    findings: list[Finding]
+    more: int
+    shared: set[str]
+    unseen: set[str]
+    had_results: bool
+
+
+def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request], blot: Callable[[str], str]) -> Known:
+    """`run` holds the requests of the request's run."""
+    ids = set(islice((str(value) for path, value in leaves(arguments) if _is_id(path, value)), _IDS))
+    # A result that came after the decision wasn't known to whoever decided.
+    known_by = request.decided_seq or float("inf")
+    results = [r for r in run if r.status in (Status.SUCCEEDED, Status.FAILED) and r.changed_seq < known_by]
+    if not ids or not results:
+        return Known([], 0, set(), ids if request.run else set(), bool(results))
+    pattern, ranked, seen = mentions(ids), [], set()
+    for source in results:
+        output = blot(canonical.plain(source.output or "null"))
+        found = set(pattern.findall(output)) if source.status == Status.SUCCEEDED else set()
+        is_about_it = bool(pattern.search(source.current.arguments_json))
+        seen |= found
+        if found or is_about_it:
+            ranked.append((is_about_it and source.read_only, bool(found), source.created_seq, source, output))
+    ranked.sort(key=lambda item: item[:3], reverse=True)
+    findings = [_finding(source, output, ids, whole=is_lookup) for is_lookup, _, _, source, output in ranked[:_RESULTS]]
+    return Known(findings, len(ranked[_RESULTS:]), seen, ids - seen, True)
+
+
+def parsed(output: str) -> Any:
+    """An `http` tool's output is text, which is usually JSON."""
+    try:
+        return canonical.loads(output) if len(output) <= _PARSED_CHARACTERS else output
+    except Refusal:
+        return output
+
+
+def _is_id(path: Path, value: Any) -> bool:
+    key = next((step for step in reversed(path) if isinstance(step, str)), "")
+    if isinstance(value, bool) or not isinstance(value, str | int) or is_mask(value):
+        return False
+    if _ID_KEY.search(key[-100:]):
+        return bool(re.fullmatch(r"\S{2,100}", str(value)))
+    return isinstance(value, str) and bool(_ID_SHAPE.fullmatch(value[:101])) and not _DATE_OR_AMOUNT.fullmatch(value)
+
+
+def _finding(source: Request, output: str, ids: set[str], *, whole: bool) -> Finding:
+    value = parsed(output)
+    holders = [] if whole else list({canonical.dumps(part): part for part in _holders(value, ids)}.values())
+    everything = Layout(budget=_BUDGET, shared=ids).value(value)
+    if not holders or holders[0] is value:
+        return Finding(source, [everything], None)
+    layout = Layout(budget=_BUDGET, shared=ids)
+    return Finding(source, [layout.value(part) for part in holders[:_EXCERPTS]], everything)
+
+
+def _holders(value: Any, ids: set[str]) -> Iterator[Any]:
+    """The outermost objects that have one of the ids as a value of their own."""
+    if isinstance(value, dict) and any(str(item) in ids for item in value.values() if isinstance(item, str | int)):
+        yield value
+    elif isinstance(value, dict | list):
+        for key, item in members(value):
+            if key in ids or (isinstance(value, dict) and isinstance(item, list) and ids & set(map(str, item))):
+                yield {key: item}
+            else:
+                yield from _holders(item, ids)

@@ -1,0 +1,75 @@
+"""The queue's rows and counts, in a fixed number of queries however long it is."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+from django.db.models import Case, Count, QuerySet, When
+from django.utils import timezone
+
+from approvals.access import can_see, visible_requests
+from approvals.desk.filters import Filter, View
+from approvals.models import OPEN, Request, Risk, Status, User
+from approvals.search import find_decided
+
+ROWS = 50
+ABOUT_TO_EXPIRE = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Page:
+    requests: list[Request]
+    has_more: bool
+
+
+def for_rows(requests: QuerySet[Request]) -> QuerySet[Request]:
+    """Without the columns that can hold megabytes."""
+    large = ("output", "answer", "parameters", "metadata", "current__arguments_json")
+    return requests.select_related("current", "requester").defer(*large)
+
+
+def by_urgency(requests: QuerySet[Request]) -> QuerySet[Request]:
+    """What needs settling; what is about to expire; then by risk, and by deadline. What is under way comes last."""
+    rank = Case(
+        When(status=Status.UNKNOWN, then=0),
+        When(status__in=[Status.APPROVED, Status.EXECUTING], then=5),
+        When(expires_at__lt=timezone.now() + ABOUT_TO_EXPIRE, then=1),
+        When(risk=Risk.HIGH, then=2),
+        When(risk=Risk.MEDIUM, then=3),
+        default=4,
+    )
+    return requests.order_by(rank, "expires_at", "created_seq")
+
+
+def page_of(user: User, wanted: Filter) -> Page:
+    visible, offset = visible_requests(user), (wanted.page - 1) * ROWS
+    # The positions come from an index alone, and only one page of rows is read.
+    key = "decided_seq" if wanted.view == View.DECIDED else "created_seq"
+    if wanted.view == View.DECIDED and (terms := wanted.index_terms(user)):
+        seqs = find_decided(terms, offset=offset, limit=ROWS + 1)
+    else:
+        found = visible.filter(wanted.condition(user))
+        found = found.order_by("-decided_seq") if wanted.view == View.DECIDED else by_urgency(found)
+        seqs = list(found.values_list(key, flat=True)[offset : offset + ROWS + 1])
+    loaded = {getattr(request, key): request for request in for_rows(Request.objects.filter(**{f"{key}__in": seqs}))}
+    requests = [loaded[seq] for seq in seqs[:ROWS] if seq in loaded]
+    # Checked again, as each may have changed between the two queries.
+    return Page([r for r in requests if can_see(user, r.requester_id) and wanted.admits(user, r)], len(seqs) > ROWS)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The open requests, counted once for every user."""
+
+    groups: list[tuple[Request, int]]
+
+    @classmethod
+    def take(cls) -> Self:
+        names = ("status", "requester_id", "executor")  # all that access depends on
+        groups = Request.objects.filter(status__in=OPEN).values_list(*names).annotate(count=Count("*"))
+        return cls([(Request(**dict(zip(names, values, strict=True))), count) for *values, count in groups])
+
+    def counts(self, user: User) -> dict[str, int]:
+        groups = [(like, count) for like, count in self.groups if can_see(user, like.requester_id)]
+        views = (View.MINE, View.OPEN, View.UNKNOWN)
+        return {view: sum(count for like, count in groups if Filter(view).admits(user, like)) for view in views}

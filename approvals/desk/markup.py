@@ -1,0 +1,49 @@
+"""Untrusted text as HTML that shows it, and does nothing else."""
+
+import re
+from functools import cache
+from typing import Any
+
+from django.utils.html import escape, strip_tags
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from approvals.text import HIDDEN, code_point
+
+_LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6} |[-*] |\d+\. |> |```|\|.*\|$)|\*\*\S", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^[ >]*\d+[.)] ", re.MULTILINE)
+
+
+def visible(text: Any) -> SafeString:
+    """Escaped, and with each invisible or direction-changing character shown by its number."""
+    return mark_safe(HIDDEN.sub(lambda found: f'<span class="marker">{code_point(found[0])}</span>', escape(text)))
+
+
+def markdown_preview(text: str) -> SafeString | None:
+    """None unless the text looks like Markdown and its preview would hide none of its words."""
+    if not _LOOKS_LIKE_MARKDOWN.search(text) or HIDDEN.search(text):
+        return None
+    html = _markdown().render(text)
+    shown = strip_tags(re.sub(r"&(amp|lt|gt|quot);", " ", html))
+    return mark_safe(html) if _letters(shown) == _letters(_LIST_NUMBER.sub("", text)) else None
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    # Links, images and entities stay as they were typed: the address is what a reviewer must see, and nothing loads.
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 10})
+    parser.disable(["link", "image", "autolink", "reference", "entity"])
+
+    def heading(renderer: Any, tokens: Any, index: int, *context: Any) -> str:
+        return '<p class="markdown-heading">' if tokens[index].nesting == 1 else "</p>\n"  # not one of the page's own
+
+    def cell(renderer: Any, tokens: Any, index: int, *context: Any) -> str:
+        return f"<{tokens[index].tag}>"  # without the style attribute, which the CSP refuses
+
+    for name, rule in {"heading_open": heading, "heading_close": heading, "th_open": cell, "td_open": cell}.items():
+        parser.add_render_rule(name, rule)
+    return parser
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))

@@ -1,0 +1,44 @@
+"""What people decided before: on the same call, or on the same reference."""
+
+from dataclasses import dataclass
+
+from approvals.access import visible_requests
+from approvals.desk.diff import Difference, changes_since_proposed
+from approvals.desk.listing import for_rows
+from approvals.models import Decision, Request, Revision, User
+
+_LOOKED_AT, _SHOWN, _REASONS = 50, 5, 5
+
+
+@dataclass(frozen=True)
+class Precedent:
+    request: Request
+    is_same_call: bool
+
+    @property
+    def changes(self) -> list[Difference]:
+        return changes_since_proposed(self.request)
+
+
+def precedents(request: Request, user: User) -> tuple[list[Precedent], bool]:
+    """The latest few, and whether there are more. What a rule allowed is left out: it would bury the rest."""
+    revisions = Revision.objects.filter(fingerprint=request.current.fingerprint).order_by("-id")
+    same_call = {request.repeat_of_id, *revisions.values_list("request", flat=True)[:_LOOKED_AT]} - {None}
+    related = set(same_call)
+    if request.reference:
+        referring = Request.objects.filter(reference=request.reference, read_only=False).order_by("-created_seq")
+        related |= set(referring.values_list("pk", flat=True)[:_LOOKED_AT])
+    found = for_rows(visible_requests(user).filter(pk__in=related - {request.pk}))
+    decided = [r for r in found if r.pk == request.repeat_of_id or _was_a_decision(r)]
+    decided.sort(key=lambda other: (other.pk == request.repeat_of_id, other.decided_seq or 0), reverse=True)
+    return [Precedent(other, other.pk in same_call) for other in decided[:_SHOWN]], len(decided) > _SHOWN
+
+
+def recent_reasons(reviewer: User) -> list[str]:
+    rejections = Decision.objects.filter(reviewer=reviewer, choice=Decision.Choice.REJECT).order_by("-id")
+    comments = rejections.values_list("comment", flat=True)[:_LOOKED_AT]
+    return list(dict.fromkeys(comment for comment in comments if 0 < len(comment) <= 200))[:_REASONS]
+
+
+def _was_a_decision(request: Request) -> bool:
+    return bool(request.decided_by) and not (request.decided_by.startswith("rule:") and not request.comment)

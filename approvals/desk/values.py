@@ -1,0 +1,160 @@
+"""JSON values as a person would lay them out: tables, prose and emails. Whatever is left out is said to be."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals import canonical
+from approvals.desk.markup import markdown_preview, visible
+
+_TEXT_CHARACTERS = 10_000
+_SHORT_TEXT = 120
+_TABLE_DEPTH = 4  # deeper values are shown as JSON, which needs less room
+_COLUMNS = 8
+_READS_AS_ANOTHER_TYPE = re.compile(
+    r"-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false|null|\[\]|\{\}|\s*|\s.*|.*\s|\".*\"", re.DOTALL
+)
+_HEADERS = ("from", "to", "recipient", "recipients", "cc", "bcc", "reply_to", "subject")
+_BODIES = ("body", "text", "message", "content", "html")
+
+
+class Layout:
+    """One rendering, within a budget of HTML, so that no value can make a page unusable."""
+
+    def __init__(self, *, budget: int = 400_000, shared: Collection[str] = (), unseen: Collection[str] = ()) -> None:
+        """`shared` ids are highlighted, and `unseen` ones are flagged."""
+        self._budget, self._shared, self._unseen = budget, shared, unseen
+        self.was_shortened = False
+
+    def arguments(self, arguments: dict[str, Any]) -> SafeString:
+        if not arguments:
+            return mark_safe(f'<p class="hint">{escape(_("No arguments."))}</p>')
+        return mark_safe(self._email(arguments) or self._value(arguments, 0))
+
+    def value(self, value: Any) -> SafeString:
+        return mark_safe(self._value(value, 0))
+
+    def text(self, text: str) -> SafeString:
+        """Prose, or Markdown with its source."""
+        limit = max(min(_TEXT_CHARACTERS, self._budget), _SHORT_TEXT)
+        source = self._spend(f'<div class="prose" dir="auto">{self._highlighted(text[:limit])}</div>')
+        if len(text) > limit:
+            count = len(text) - limit
+            return mark_safe(source + self._left_out(ngettext("%s more character", "%s more characters", count), count))
+        if preview := markdown_preview(text):
+            label = escape(_("Markdown source"))
+            source = f'<details class="source"><summary>{label}</summary>{source}</details>'
+            return mark_safe(self._spend(f'<div class="markdown" dir="auto">{preview}</div>') + source)
+        return mark_safe(source)
+
+    def code(self, text: str) -> SafeString:
+        limit = max(min(_TEXT_CHARACTERS, self._budget), _SHORT_TEXT)
+        html, count = self._spend(f"<pre>{visible(text[:limit])}</pre>"), len(text) - limit
+        more = self._left_out(ngettext("%s more character", "%s more characters", count), count) if count > 0 else ""
+        return mark_safe(html + more)
+
+    def _value(self, value: Any, depth: int) -> str:
+        if not isinstance(value, dict | list) or not value:
+            return self._scalar(value)
+        if depth >= _TABLE_DEPTH:
+            return self.code(canonical.dumps(value, sort_keys=False))
+        if isinstance(value, dict):
+            return self._fields(value, depth)
+        if columns := _columns(value):
+            return self._grid(value, columns, depth)
+        items, more = self._each(value, lambda item: f"<li>{self._value(item, depth + 1)}</li>")
+        is_brief = all(not isinstance(item, dict | list) and len(str(item)) < 40 for item in value)
+        return f'<ol class="items{" brief" * is_brief}">{items}</ol>{more}'
+
+    def _fields(self, value: dict[str, Any], depth: int) -> str:
+        def row(key: str) -> str:
+            wide = ' class="wide"' if isinstance(value[key], dict) or _columns(value[key]) else ""
+            return f'<tr{wide}><th scope="row">{self._key(key)}</th><td>{self._value(value[key], depth + 1)}</td></tr>'
+
+        rows, more = self._each(value, row)
+        return f'<table class="fields">{rows}</table>{more}'
+
+    def _grid(self, items: list[dict[str, Any]], columns: list[str], depth: int) -> str:
+        def row(item: dict[str, Any]) -> str:
+            cells = (self._value(item[key], depth + 1) if key in item else "" for key in columns)
+            return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+
+        head = "".join(f'<th scope="col">{self._key(key)}</th>' for key in columns)
+        rows, more = self._each(items, row)
+        table = f'<table class="grid"><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>'
+        return f'<div class="scroll" tabindex="0">{table}</div>{more}'
+
+    def _email(self, arguments: dict[str, Any]) -> str:
+        keys = {key.lower(): key for key in arguments}
+        headers = {keys[name]: arguments[keys[name]] for name in _HEADERS if name in keys}
+        body = next((keys[name] for name in _BODIES if isinstance(arguments.get(keys.get(name, "")), str)), None)
+        if body is None or "subject" not in keys or not keys.keys() & {"to", "recipient", "recipients"}:
+            return ""
+        head, text = self._fields(headers, 0), self.text(arguments[body])
+        html = f'<div class="email">{head}<div class="email-body">{text}</div></div>'
+        rest = {key: value for key, value in arguments.items() if key != body and key not in headers}
+        return html + (self._fields(rest, 0) if rest else "")
+
+    def _scalar(self, value: Any) -> str:
+        if isinstance(value, str) and (len(value) > _SHORT_TEXT or "\n" in value):
+            return self.text(value)
+        text = value if isinstance(value, str) else canonical.dumps(value)
+        html = f"<mark>{visible(text)}</mark>" if text in self._shared else visible(text)
+        if not isinstance(value, str):
+            html = f'<span class="literal">{html}</span>'
+        else:  # in quotes wherever "40" could be taken for 40
+            html = (
+                f'<bdi class="text">{f"&quot;{html}&quot;" if _READS_AS_ANOTHER_TYPE.fullmatch(text) else html}</bdi>'
+            )
+        if text in self._unseen:
+            html += f' <span class="pill unknown">{escape(_("in no earlier result"))}</span>'
+        return self._spend(html)
+
+    def _key(self, key: str) -> str:
+        if len(key) > _SHORT_TEXT:
+            return self.code(key)
+        return self._spend(f"<bdi>{f'<mark>{visible(key)}</mark>' if key in self._shared else visible(key)}</bdi>")
+
+    def _highlighted(self, text: str) -> str:
+        if not self._shared:
+            return visible(text)
+        pieces = mentions(self._shared).split(text)
+        return "".join(f"<mark>{visible(piece)}</mark>" if i % 2 else visible(piece) for i, piece in enumerate(pieces))
+
+    def _each(self, items: Collection[Any], render: Callable[[Any], str]) -> tuple[str, str]:
+        """As many as the budget allows, and a notice of the rest."""
+        rendered: list[str] = []
+        for item in items:
+            if self._budget <= 0:
+                count = len(items) - len(rendered)
+                return "".join(rendered), self._left_out(ngettext("%s more item", "%s more items", count), count)
+            self._budget -= 40
+            rendered.append(render(item))
+        return "".join(rendered), ""
+
+    def _spend(self, html: str) -> str:
+        self._budget -= len(html)
+        return html
+
+    def _left_out(self, what: str, count: int) -> str:
+        self.was_shortened = True
+        return f'<p class="left-out">{escape(_("Not shown: %s") % (what % f"{count:,}"))}</p>'
+
+
+def mentions(ids: Iterable[str]) -> re.Pattern[str]:
+    """Finds the ids in text, but not inside longer ones."""
+    return re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, sorted(ids, key=len, reverse=True)))})(?![\w-])")
+
+
+def _columns(value: Any) -> list[str]:
+    """The columns of a list of objects that fits in one table, and otherwise none."""
+    if not isinstance(value, list) or not all(isinstance(item, dict) and item for item in value):
+        return []
+    columns = list(dict.fromkeys(key for item in value for key in item))
+    is_flat = not any(isinstance(cell, dict | list) and cell for item in value for cell in item.values())
+    return columns if is_flat and len(columns) <= _COLUMNS else []

@@ -1,0 +1,91 @@
+"""Finding requests by their words.
+
+Each request has a `words` column. Filters such as its tool are words in it too, so one test serves a query over open
+requests, the full-text index over the decided ones, and a live update.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import regex
+from django.db import connection
+
+from approvals.arguments.paths import leaves
+from approvals.models import Request
+
+_WORD = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{N}\p{M}--\p{Han}\p{Hiragana}\p{Katakana}]+", regex.V1
+)
+_WORDS, _WORD_CHARACTERS, _SOURCE_CHARACTERS, _TERMS = 300, 40, 20_000, 12
+_SHORTEST_PREFIX = 3  # a shorter one would match most of the index
+_DECISION = "_ "  # what follows it is replaced when the request is decided again
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    is_prefix: bool = False
+
+    @property
+    def needle(self) -> str:
+        return f" {self.text}" if self.is_prefix else f" {self.text} "
+
+
+def terms_of(query: str) -> list[Term]:
+    """Every word must match. The last may be unfinished."""
+    words = _words([query])[:_TERMS]
+    return [Term(word, word == words[-1] and len(word) >= _SHORTEST_PREFIX) for word in words]
+
+
+def facet(name: str, value: object) -> Term:
+    """A word that no text can hold, since words have no underscore."""
+    return Term("_" + hashlib.blake2s(f"{name} {value}".encode(), digest_size=6).hexdigest())
+
+
+def words_of(request: Request, arguments: dict[str, Any]) -> str:
+    askers = filter(None, (request.requester.username, request.assistant))
+    facets = [facet("tool", request.tool), facet("risk", request.risk), facet("requester", request.requester_id)]
+    facets += [facet("asker", name) for name in askers]
+    values = (str(value) for _, value in islice(leaves(arguments), _SOURCE_CHARACTERS) if value is not None)
+    about = [request.tool, request.requester.username, request.assistant, request.reference, *request.title]
+    return _joined([*(term.text for term in facets), *_words([*about, request.summary[:2000], *values])])
+
+
+def words_once_decided(request: Request, outcome: str, *texts: str) -> str:
+    before = request.words.partition(f" {_DECISION}")[0].rstrip()
+    return f"{before} {_DECISION.strip()}{_joined([facet('outcome', outcome).text, *_words(texts)[:50]])}"
+
+
+def index_decided(seq: int, words: str) -> None:
+    """PostgreSQL indexes the column itself. A row left from an earlier decision matches no request, so it can stay."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("INSERT INTO approvals_search (rowid, words) VALUES (%s, %s)", [seq, words])
+
+
+def find_decided(terms: Sequence[Term], *, offset: int, limit: int) -> list[int]:
+    """The `decided_seq` of the matching requests, latest first."""
+    if connection.vendor == "sqlite":
+        query = " ".join(f'"{term.text}"' + "*" * term.is_prefix for term in terms)
+        statement = "SELECT rowid FROM approvals_search WHERE approvals_search MATCH %s ORDER BY rowid DESC"
+    else:
+        query = " & ".join(f"'{term.text}'" + ":*" * term.is_prefix for term in terms)
+        statement = (
+            "SELECT decided_seq FROM approvals_request WHERE decided_seq IS NOT NULL AND "
+            "array_to_tsvector(string_to_array(btrim(words), ' ')) @@ %s::tsquery ORDER BY decided_seq DESC"
+        )
+    with connection.cursor() as cursor:
+        cursor.execute(f"{statement} LIMIT %s OFFSET %s", [query, limit, offset])
+        return [seq for (seq,) in cursor.fetchall()]
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    source = " ".join(text[:_SOURCE_CHARACTERS] for text in texts)[:_SOURCE_CHARACTERS].casefold()
+    return list(dict.fromkeys(word[:_WORD_CHARACTERS] for word in _WORD.findall(source)))[:_WORDS]
+
+
+def _joined(words: list[str]) -> str:
+    return f" {' '.join(words)} "

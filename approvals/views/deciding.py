@@ -1,0 +1,83 @@
+"""Decisions from the desk. Each answers with its outcome, for the script that sent it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+
+from approvals import canonical, limits
+from approvals.access import visible_request
+from approvals.actions.decide import Vote, decide, how_it_was_decided
+from approvals.actions.resolve import Resolution, resolve
+from approvals.errors import InvalidInput, Refusal
+from approvals.models import Kind, Risk, Role, Status
+from approvals.views.pages import actor_of, page, typed, viewer
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def decision(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    item, vote = visible_request(viewer(request), request_id), _vote(request)
+    if item.risk == Risk.HIGH and vote.decision == "approve" and not typed(request, "confirmed"):
+        raise InvalidInput(_("This request is high risk, so its approval must be confirmed."))
+    return JsonResponse({"status": decide(request_id, vote, actor=actor_of(request)).status})
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def resolution(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    visible_request(viewer(request), request_id)
+    found = Resolution.read({name: typed(request, name) for name in ("outcome", "comment")})
+    return JsonResponse({"status": resolve(request_id, found, actor=actor_of(request)).status})
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def bulk(request: HttpRequest) -> HttpResponse:
+    """Each `request` is ID:REVISION. Each is a decision of its own, so one that is refused stops no other."""
+    named = request.POST.getlist("request")
+    if not 0 < len(named) <= limits.BULK_DECISIONS:
+        raise InvalidInput(_("Choose from 1 to %d requests.") % limits.BULK_DECISIONS)
+    try:
+        chosen = [(UUID(request_id), int(revision)) for request_id, revision in (text.split(":") for text in named)]
+    except ValueError:
+        raise InvalidInput("request: each must be ID:REVISION.") from None
+    values = {name: typed(request, name) for name in ("decision", "comment")}
+    votes = [(request_id, Vote.read(values | {"revision": revision})) for request_id, revision in chosen]
+    return JsonResponse({"outcomes": [_one_of_many(request, request_id, vote) for request_id, vote in votes]})
+
+
+@page(Role.REVIEWER)
+def standing(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    """For a page that finds a decision which an earlier page sent as it was closing."""
+    item, name = visible_request(viewer(request), request_id), viewer(request).username
+    is_waiting = item.status in (Status.PENDING, Status.UNKNOWN)
+    return JsonResponse(
+        {
+            "is_mine": not is_waiting and name == (item.resolved_by or item.decided_by),
+            "detail": "" if is_waiting else how_it_was_decided(item),
+        }
+    )
+
+
+def _vote(request: HttpRequest) -> Vote:
+    values: dict[str, Any] = {name: typed(request, name) for name in ("decision", "comment")}
+    values["revision"] = canonical.loads(typed(request, "revision") or "null")
+    if "arguments" in request.POST:
+        values["arguments"] = canonical.loads(typed(request, "arguments"))
+        if values["arguments"] is None:  # which would otherwise mean "no edit", and approve what was proposed
+            raise InvalidInput("arguments: they must be a JSON object.")
+    if values["decision"] == "answer":
+        values["answer"] = typed(request, "answer") or None
+    return Vote.read(values)
+
+
+def _one_of_many(request: HttpRequest, request_id: UUID, vote: Vote) -> dict[str, Any]:
+    try:
+        item = visible_request(viewer(request), request_id)
+        if item.risk == Risk.HIGH:
+            raise InvalidInput(_("Left out: high-risk requests are decided one at a time."))
+        if item.kind != Kind.ACTION and vote.decision != "reject":
+            raise InvalidInput(_("Left out: only actions can be approved together."))
+        status = decide(request_id, vote, actor=actor_of(request)).get_status_display()
+    except Refusal as refusal:
+        return {"id": request_id, "done": False, "detail": refusal.detail}
+    return {"id": request_id, "done": True, "detail": status}

@@ -1,0 +1,70 @@
+"""The edit form, and the diff that follows it. Nothing is stored until the decision itself."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from approvals import canonical
+from approvals.access import deciding_user, visible_request
+from approvals.actions.decide import rehearse_edit
+from approvals.arguments import schemas
+from approvals.arguments.secrets import remasked, shown_arguments
+from approvals.desk import drafts
+from approvals.desk.diff import differences
+from approvals.desk.editor import form_of
+from approvals.errors import InvalidInput, Refusal, StaleRevision
+from approvals.models import Request, Role
+from approvals.views.pages import actor_of, page, typed, viewer
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def edit(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    """`mode` says how the posted edit is written, if there is one, and `change` is the button that was pressed."""
+    item = visible_request(viewer(request), request_id)
+    deciding_user(actor_of(request), item)
+    if typed(request, "revision") != str(item.current.number):
+        raise StaleRevision(_("The request has changed. Read it again first."))
+    mode, change, schema = typed(request, "mode"), typed(request, "change"), schemas.load(item.parameters)
+    draft = drafts.read_draft(request.POST) if mode == "form" else None
+    raw = request.POST.get("raw", "") if mode == "raw" else None
+    context: dict[str, Any] = {"item": item, "has_secrets": schema.has_secrets}
+    try:
+        if draft is not None and ":" in change:
+            drafts.reshape(draft, schema, change)
+        elif change or not mode:
+            edited = _edited(item, draft, raw)
+            if change == "review":
+                context |= _review(item, edited)
+            elif change == "raw" or not drafts.fits_a_form(edited):
+                draft, raw = None, drafts.raw_json(edited)
+                context["is_too_large"] = change != "raw"
+            else:
+                draft, raw = drafts.draft_of(edited, schema), None
+    except Refusal as refusal:
+        if not mode:
+            raise
+        context["refusal"] = refusal
+    return render(
+        request, "approvals/editor.html", context | {"raw": raw, "form": draft is not None and form_of(draft, schema)}
+    )
+
+
+def _edited(item: Request, draft: dict[str, Any] | None, raw: str | None) -> dict[str, Any]:
+    if draft is None and raw is None:
+        return schemas.load(item.parameters).in_order(shown_arguments(item))
+    edited = drafts.value_of(draft) if raw is None else canonical.loads(raw)
+    if not isinstance(edited, dict):
+        raise InvalidInput(_("The arguments must be a JSON object."))
+    return edited
+
+
+def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
+    """The diff is of what would really run, after the tool's defaults and validators."""
+    result = rehearse_edit(item, edited).value
+    changes = differences(item.parameters, item.current.arguments, result)
+    if not changes:
+        raise InvalidInput(_("Nothing has changed yet."))
+    return {"changes": changes, "arguments_json": drafts.raw_json(remasked(item, result, edited))}

@@ -1,0 +1,51 @@
+// The questions that the desk asks before a decision.
+
+import { byId, element } from "../dom.js";
+
+/** Fills a dialog's slots and shows it. Resolves to whether it was closed with yes. */
+export function ask(name, slots = {}) {
+  const dialog = byId(`${name}-dialog`);
+  for (const [slot, content] of Object.entries(slots)) {
+    dialog.querySelector(`[data-slot=${slot}]`).replaceChildren(...[content].flat());
+  }
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+const rejecting = byId("reject-dialog");
+const reason = rejecting.querySelector("[name=reason]");
+const offered = () => [...rejecting.querySelectorAll("[data-reason]")];
+let justGiven = []; // the server hasn't heard of these yet
+
+/** Resolves to the reason, which may be empty, or to null if the reviewer thinks better of it. */
+export async function askReason(what, start = "") {
+  const known = [...(byId("reasons")?.content.children ?? [])].map(({ dataset }) => dataset.reason);
+  const reasons = [...new Set([...justGiven, ...known])].slice(0, 5).map((text) => {
+    const button = element("button", { type: "button" }, element("bdi", {}, text));
+    button.dataset.reason = text;
+    return button;
+  });
+  reason.value = start;
+  if (!(await ask("reject", { what, reasons }))) return null;
+  const given = reason.value.trim();
+  if (given && given.length <= 200) justGiven = [given, ...justGiven].slice(0, 5);
+  return given;
+}
+
+rejecting.addEventListener("click", ({ target }) => {
+  const chosen = target.closest("[data-reason]");
+  if (!chosen) return;
+  reason.value = chosen.dataset.reason;
+  rejecting.close("yes");
+});
+
+rejecting.addEventListener("keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const stops = [reason, ...offered()];
+  stops[stops.indexOf(document.activeElement) + step]?.focus();
+});

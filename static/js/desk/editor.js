@@ -1,0 +1,75 @@
+// The edit form. The server makes it, reads it and diffs it. This keeps its draft for as long as the tab lives.
+
+import { byId, parsed, shelf } from "../dom.js";
+import { post } from "../http.js";
+import { complain, Toast } from "../toasts.js";
+
+const MASK = /^"?\[secret[ \d]*\]"?$/;
+
+const shown = () => byId("detail").dataset;
+const form = () => byId("editor")?.querySelector("form");
+const draftOf = ({ id, revision }) => shelf("sessionStorage", `draft:${id}:${revision}`);
+let hasWarned = false;
+
+export const isEditing = () => Boolean(form());
+export const editedArguments = () => byId("edited").value;
+export const forgetDraft = (request) => draftOf(request).set(null);
+
+export function begin() {
+  if (!isEditing()) return load(draftOf(shown()).get() ?? []);
+  showFields();
+}
+
+export function resumeDraft() {
+  const draft = draftOf(shown()).get();
+  if (draft) load(draft).catch(complain);
+}
+
+export function discard() {
+  forgetDraft(shown());
+  byId("editor").replaceChildren();
+  byId("editor").hidden = true;
+  byId("detail").classList.remove("editing");
+  byId("detail-title").focus();
+}
+
+export function showFields() {
+  byId("review")?.remove();
+  byId("fields").hidden = false;
+  byId("fields").querySelector("input:not([type=hidden]), select, textarea")?.focus();
+}
+
+async function load(fields, change = "") {
+  const opened = byId("detail");
+  const html = await post(`/desk/${shown().id}/edit`, [["revision", shown().revision], ["change", change], ...fields]);
+  if (opened !== byId("detail")) return;
+  const before = new Set(form() ? [...form().elements].map(({ name }) => name) : []);
+  byId("editor").replaceChildren(parsed(html));
+  byId("editor").hidden = false;
+  opened.classList.add("editing");
+  form().oninput = saveDraft;
+  form().onsubmit = (event) => {
+    event.preventDefault();
+    load([...new FormData(form())], event.submitter?.value ?? "review").catch(complain); // on failure, the form stays
+  };
+  form().onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form().requestSubmit();
+  };
+  if (change) saveDraft();
+  const controls = [...form().querySelectorAll("input:not([type=hidden]), select, textarea")];
+  const added = controls.find(({ name }) => !before.has(name)) ?? controls[0];
+  (byId("refusal") ?? form().querySelector("[data-do=approve-edit]") ?? added)?.focus();
+}
+
+function saveDraft() {
+  const secrets = new Set([...form().querySelectorAll("[data-secret] [name]")].map(({ name }) => name));
+  let fields = [...new FormData(form())].map(([name, value]) =>
+    secrets.has(name) && !MASK.test(value) ? [name, name.startsWith("string:") ? "" : '""'] : [name, value],
+  );
+  // Raw JSON doesn't say where its secrets are.
+  if ("hasSecrets" in form().dataset && form().elements.raw) fields = null;
+  if (draftOf(shown()).set(fields) || hasWarned) return;
+  hasWarned = true;
+  const toast = new Toast();
+  toast.problem(gettext("This browser has no room for the draft, so a reload would lose it."), toast.dismissal);
+}

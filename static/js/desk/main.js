@@ -1,0 +1,144 @@
+// The desk: which button, key and event does what.
+
+import { byId } from "../dom.js";
+import { get, Refused, Unreachable } from "../http.js";
+import { undo } from "../outbox.js";
+import { listen } from "../socket.js";
+import { complain } from "../toasts.js";
+import { notify } from "./alerts.js";
+import * as deciding from "./deciding.js";
+import { ask } from "./dialogs.js";
+import * as editor from "./editor.js";
+import { bindKeys } from "./keys.js";
+import * as list from "./list.js";
+import * as pane from "./pane.js";
+
+const SEARCH_PAUSE_MS = 150;
+const isSideBySide = () => matchMedia("(min-width: 52.01rem)").matches;
+const openId = () => pane.detail()?.dataset.id;
+
+function openRow(row, options) {
+  if (openId()) deciding.passed.add(openId());
+  return row && pane.open(row.dataset.id, options);
+}
+
+const commands = {
+  approve: () => deciding.approve(),
+  "approve-edit": () => deciding.approve({ edited: true }),
+  reject: deciding.reject,
+  answer: () => deciding.answer(),
+  choose: ({ answer }) => deciding.answer(answer),
+  resolve: ({ outcome }) => deciding.resolve(outcome),
+  "approve-selected": () => deciding.decideSelected("approve"),
+  "reject-selected": () => deciding.decideSelected("reject"),
+  next: () => document.querySelector("[data-do=next]") && deciding.next(),
+  edit: () => pane.decidable()?.querySelector("[data-do=edit]") && editor.begin(),
+  "edit-more": editor.showFields,
+  discard: editor.discard,
+  reveal: () => pane.reveal(openId()),
+  reread: () => pane.open(openId()),
+  back: () => pane.close(),
+  sort: () => list.refresh(),
+  clear: list.clearSelection,
+  help: () => ask("help"),
+  filters() {
+    byId("facets").hidden = !byId("facets").hidden;
+    document.querySelector("[data-do=filters]").ariaExpanded = String(!byId("facets").hidden);
+  },
+};
+
+/** What the server refuses, or can't be asked, is shown. Anything else is a bug, and is thrown. */
+async function attempt(action) {
+  try {
+    await action();
+  } catch (error) {
+    if (!(error instanceof Refused || error instanceof Unreachable)) throw error;
+    complain(error);
+  }
+}
+
+const keys = {
+  j: () => openRow(list.neighbour(1)),
+  k: () => openRow(list.neighbour(-1)),
+  n: commands.next,
+  a: () => (list.selection.size ? commands["approve-selected"]() : commands.approve()),
+  r: () => (list.selection.size ? commands["reject-selected"]() : commands.reject()),
+  e: commands.edit,
+  c: () => byId("note")?.focus(),
+  u: () => undo(),
+  J: () => pane.scroll(1),
+  K: () => pane.scroll(-1),
+  x: () => document.querySelector(".row.open") && list.toggleSelected(document.querySelector(".row.open")),
+  "/": () => [isSideBySide() || pane.close(), byId("search").select(), byId("search").focus()],
+  "?": commands.help,
+  Escape: list.clearSelection,
+};
+bindKeys(Object.fromEntries(Object.entries(keys).map(([key, action]) => [key, () => attempt(action)])));
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button[data-do]");
+  const row = event.target.closest("#list .row");
+  if (button) attempt(() => commands[button.dataset.do](button.dataset));
+  else if (row && event.target.matches("input")) list.toggleSelected(row);
+  else if (row && event.target.closest("a") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    attempt(() => openRow(row, { push: !openId() }));
+  }
+});
+document.addEventListener("submit", (event) => {
+  if (!event.target.dataset.do) return;
+  event.preventDefault();
+  attempt(commands[event.target.dataset.do]);
+});
+// Enter in the comment box hands the keys back. In an answer it sends, and Shift+Enter makes a new line.
+byId("pane").addEventListener("keydown", (event) => {
+  if (event.target.id !== "note" || event.key !== "Enter" || event.shiftKey || event.isComposing || event.repeat) return;
+  event.preventDefault();
+  if (event.target.form) event.target.form.requestSubmit();
+  else byId("detail-title").focus();
+});
+addEventListener("popstate", () => {
+  const id = location.pathname.match(/^\/requests\/([\w-]+)/)?.[1];
+  if (id !== openId()) attempt(() => (id ? pane.open(id) : pane.close()));
+});
+
+function takeEvent(event) {
+  if (event.reset) attempt(() => list.refresh());
+  else list.takeEvent(event);
+  pane.takeEvent(event);
+  notify(event);
+}
+
+const resuming = () => `?${list.query()}&after=${list.seq}`;
+const reconnect = listen(() => `/ws/queue${resuming()}`, takeEvent, async () => takeEvent(await get(`/desk/changes${resuming()}`)));
+
+async function applyFilters() {
+  const given = new URLSearchParams([...new FormData(byId("filters"))].filter(([, value]) => value.trim()));
+  if (!(await list.refresh(given.toString()))) return;
+  byId("list-scroll").scrollTop = 0;
+  history.replaceState(null, "", `${location.pathname}?${list.query()}`);
+  for (const tab of document.querySelectorAll(".tabs [data-view]")) {
+    given.set("view", tab.dataset.view);
+    tab.search = given;
+  }
+  reconnect();
+}
+
+let typing;
+byId("filters").addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(attempt, SEARCH_PAUSE_MS, applyFilters);
+});
+byId("filters").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches("input") || event.isComposing) return;
+  event.preventDefault();
+  clearTimeout(typing);
+  event.target.blur();
+  attempt(async () => {
+    await applyFilters();
+    if (isSideBySide()) await openRow(list.rows()[0]);
+  });
+});
+
+if (pane.detail()) pane.adopt();
+else if (isSideBySide()) attempt(() => openRow(list.rows()[0]));

@@ -1,0 +1,100 @@
+// The open request. What is being read is never replaced: a change shows beside the buttons instead.
+
+import { byId, parsed, shelf } from "../dom.js";
+import { get, post } from "../http.js";
+import { heldIds } from "../outbox.js";
+import { localiseTimes } from "../times.js";
+import { resumeDraft } from "./editor.js";
+import * as list from "./list.js";
+
+// A second press or tap that was meant for the last request must not decide this one.
+const SETTLING_MS = 300;
+
+let latestOpening = 0;
+
+export const detail = () => byId("detail");
+export const noteShelf = (id) => shelf("sessionStorage", `note:${id}`);
+
+/** The open request, if a decision may be made on it now. */
+export function decidable() {
+  const open = detail();
+  return open && open.ariaBusy !== "true" && byId("controls") && !byId("controls").hidden ? open : null;
+}
+
+export async function open(id, { push = false, load = () => get(`/requests/${id}`) } = {}) {
+  const thisOpening = freeze();
+  list.markOpen(id);
+  try {
+    const fresh = localiseTimes(parsed(await load()));
+    if (thisOpening !== latestOpening) return;
+    byId("pane").replaceChildren(fresh);
+  } catch (error) {
+    if (thisOpening === latestOpening) close();
+    throw error;
+  }
+  history[push ? "pushState" : "replaceState"](null, "", `/requests/${id}?${list.query()}`);
+  if (!document.activeElement.closest("#filters, dialog")) byId("detail-title").focus({ preventScroll: true });
+  adopt();
+}
+
+/** Scrolls what is known, or the whole request where that has no column of its own. */
+export function scroll(direction) {
+  const part = [".known", ".subject", ".detail-body"].map((name) => detail()?.querySelector(name)).find((p) => p?.scrollHeight > p?.clientHeight);
+  part?.scrollBy({ top: direction * part.clientHeight * 0.8 });
+}
+
+export const reveal = (id) => open(id, { load: () => post(`/desk/${id}/secrets`) });
+
+/** Takes over a request that has just been put in the pane. */
+export function adopt() {
+  const opened = detail();
+  const { id } = opened.dataset;
+  document.body.classList.add("reading");
+  list.markOpen(id);
+  opened.ariaBusy = "true";
+  const thisOpening = latestOpening;
+  setTimeout(() => thisOpening === latestOpening && (opened.ariaBusy = "false"), SETTLING_MS);
+  if (byId("controls")) byId("controls").hidden = heldIds().includes(id);
+  if (byId("note")) {
+    byId("note").value = noteShelf(id).get() ?? "";
+    byId("note").oninput = ({ target }) => noteShelf(id).set(target.value || null);
+  }
+  if (opened.dataset.status === "pending" && byId("controls")) resumeDraft();
+  if (Number(list.rowOf(id)?.dataset.seq) > Number(opened.dataset.seq)) showChange();
+}
+
+/** From now on no decision can be made on what is shown. Returns a number that the next opening outdates. */
+export function freeze() {
+  if (detail()) detail().ariaBusy = "true";
+  return ++latestOpening;
+}
+
+export const isLatest = (opening) => opening === latestOpening;
+
+export function close(note = "") {
+  freeze();
+  byId("pane").replaceChildren();
+  byId("pane-note").textContent = note;
+  document.body.classList.remove("reading");
+  list.markOpen(null);
+  history.replaceState(null, "", `/?${list.query()}`);
+}
+
+export function takeEvent(event) {
+  const shown = detail()?.dataset;
+  if (shown && (event.reset || event.rows.some(({ id, seq }) => id === shown.id && seq > Number(shown.seq)))) showChange();
+}
+
+async function showChange() {
+  const opened = detail();
+  const html = await get(`/requests/${opened.dataset.id}`).catch(() => null); // a decision would be refused in any case
+  if (!html || opened !== detail()) return;
+  const fresh = localiseTimes(parsed(html)).firstElementChild;
+  if (Number(fresh.dataset.seq) <= Number(opened.dataset.seq)) return;
+  opened.dataset.seq = fresh.dataset.seq;
+  byId("state").replaceChildren(...fresh.querySelector("#state").childNodes);
+  if (["status", "revision"].some((name) => fresh.dataset[name] !== opened.dataset[name])) {
+    if (byId("controls")) byId("controls").hidden = true;
+    byId("outdated").hidden = false;
+  }
+}

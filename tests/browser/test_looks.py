@@ -1,0 +1,123 @@
+"""Phones, hostile input, time zones and accessibility."""
+
+import re
+from zoneinfo import ZoneInfo
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from approvals import canonical
+from approvals.models import Rule, Tool, User
+from tests.browser.desk import PHONE, Desk
+from tests.support import cast
+from tests.support.cast import file, fresh
+from tests.support.services import eventually
+from tests.support.upstream import call, completion
+
+WCAG_22_AA = {"runOnly": {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}}
+
+
+def fits_the_screen(page):
+    return page.evaluate(f"document.documentElement.scrollWidth <= {page.viewport_size['width']}")
+
+
+def test_approving_at_phone_width(sit):
+    one, two = file(), file()
+    desk = sit(**PHONE)
+    desk.row(one).get_by_role("link").tap()
+    desk.reads(one)
+    expect(desk.page.locator(".exact-strip")).to_be_in_viewport()
+    expect(desk.button("Approve", "#detail")).to_be_in_viewport(ratio=1)
+    assert fits_the_screen(desk.page)
+    desk.button("Approve", "#detail").tap()
+    desk.reads(two)
+    desk.page.go_back()
+    expect(desk.row(two)).to_be_visible()
+    eventually(lambda: fresh(one).status == "approved")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE], ids=["desktop", "phone"])
+def test_hostile_input_stays_text_and_leaves_the_page_usable(sit, server, upstream, options):
+    image = f"{upstream.url}/pixel.png"
+    markup = f'<img src="{image}" onerror="window.ran=1"><script>window.ran=1</script>'
+    requests = [
+        file({markup: markup, "body": f"# Hi\n\n![]({image})\n{markup}"}, summary=markup, reference=markup[:200]),
+        file({"huge": "x" * 1_000_000}),
+        file({f"key{n}": n for n in range(1000)}),
+        file(canonical.loads('{"a":' * 63 + "[1]" + "}" * 63)),
+        file({"to": "\u202egnp.exe", "note": "שלום 100 עולם"}, summary="مرحبا \u2067" * 500),
+    ]
+    desk = sit(**options)
+    for request, text in zip(
+        requests, ["<script>", "Not shown: 990,000 more characters", "key999", '{"a":[1]}', "U+202E"], strict=True
+    ):
+        desk.page.goto(server.url + request.get_absolute_url())
+        expect(desk.reads(request).page.locator("#arguments")).to_contain_text(text)
+        expect(desk.button("Approve", "#detail")).to_be_in_viewport(ratio=1)
+        desk.button("Edit", "#detail").click()
+        expect(desk.button("Review the changes")).to_be_visible()
+        assert fits_the_screen(desk.page)
+        assert desk.page.evaluate("[window.ran, document.querySelectorAll('main img').length]") == [None, 0]
+    assert upstream.effects == []
+
+
+def test_times_are_in_the_viewers_zone(sit):
+    request = file(expires_in=1800)
+    desk = sit(timezone_id="Asia/Kathmandu", locale="en-GB").reads(request)
+    local = request.created_at.astimezone(ZoneInfo("Asia/Kathmandu"))
+    expect(desk.page.locator("#detail > header")).to_contain_text(local.strftime("%H:%M"))
+    expect(desk.row(request).locator("time.soon")).to_have_text(re.compile(r"(30|29|28)m left"))
+
+
+@pytest.mark.parametrize(
+    "options", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["light", "dark phone"]
+)
+def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit, options):
+    cast.configure(users=[{"username": "all", "roles": ["admin", "reviewer", "requester"]}])
+    cast.http_tool(model, "refund", risk="high")
+    email = {
+        "to": "a@example.com",
+        "subject": "A-17\u200b",
+        "body": "# Hi\n\n- one",
+        "items": [{"id": "A-17", "paid": True}],
+        "card": "c_9",
+    }
+    model.on_effect = lambda effect: (200, {"orders": [{"id": "A-17", "total": 5}]})
+    model.turns = [
+        [call("look_up", {})],
+        completion(
+            [call("refund", email), call("ask_person", {"question": "Why?", "choices": ["A"]}), call("nope", {})],
+            "Here.",
+        ),
+    ]
+    run = cast.start(by="all")
+    action, question = cast.pending(run)
+    unknown = cast.report(cast.take(cast.vote(file(tool="t"), arguments={"order": "B"})), "unknown")
+    page, violations = sit("all", **options).page, {}
+
+    def check(name, page=page):
+        found = Axe().run(page, options=WCAG_22_AA).response["violations"]
+        serious = [(v["id"], v["nodes"][0]["html"][:120]) for v in found if v["impact"] in ("serious", "critical")]
+        violations.update({name: serious} if serious else {})
+
+    pages = ["/", "/?view=decided&risk=high", "/?q=nothing", *(r.get_absolute_url() for r in (question, unknown, run))]
+    pages += ["/runs", "/runs/new", "/accounts/password/set/", "/accounts/logout/", "/nothing", "/admin/"]
+    pages += [f"/admin/approvals/{name}/" for name in ("user", "request", "auditentry")]
+    pages += [f"/admin/approvals/{m._meta.model_name}/{m.objects.first().pk}/change/" for m in (User, Tool, Rule)]
+    for path in [*pages, "/admin/agents/assistant/add/", action.get_absolute_url()]:
+        page.goto(server.url + path)
+        check(path)
+    desk = Desk(page).reads(action)
+    for key in "?ra":
+        desk.press(key)
+        check(f"the dialog of {key}")
+        desk.press("Escape")
+    desk.press("e")
+    page.get_by_label("subject", exact=True).fill('"Other"')
+    check("the form")
+    desk.press("Enter")
+    expect(page.locator("#review")).to_be_visible()
+    check("the diff")
+    check("signing in", visit(server.url, **options))
+    assert violations == {}
