@@ -68,13 +68,13 @@ class Sayso:
         (home / "benchmark.json").write_text(json.dumps(_configuration(self.upstream.url)))
         self.command("apply", str(home / "benchmark.json"))
         self.tokens = {name: self.command("token", name) for name in ("bot", "reviewer")}
-        self._connections = threading.local()
 
     def command(self, *arguments: str) -> str:
         return subprocess.check_output([*_SAYSO, *arguments], env=self.environment, text=True).strip()
 
     @contextmanager
     def serving(self) -> Iterator[psutil.Process]:
+        self._connections = threading.local()
         command = [*_SAYSO, "serve", "--port", str(self.port)]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as server:
             try:

@@ -51,11 +51,13 @@ class Gate(RuleBasedStateMachine):
         found = found or list(requests)
         return found[index % len(found)]
 
-    @initialize(repeatable=st.booleans())
-    def begin(self, repeatable):
+    @initialize(repeatable=st.booleans(), in_doubt=st.booleans())
+    def begin(self, repeatable, in_doubt):
         self.the_tool_changes(repeatable)
         self.propose(100)
         self.start_run()
+        if in_doubt:  # a head start, or the search would seldom get as far as a retry
+            self.a_worker_gets_messages(0, [500, 500])
 
     @rule(amount=amounts)
     def propose(self, amount):

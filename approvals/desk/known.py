@@ -19,6 +19,7 @@ _IDS, _RESULTS, _EXCERPTS, _BUDGET = 50, 8, 4, 30_000
 _PARSED_CHARACTERS = 100_000
 _ID_KEY = re.compile(r"(?i:(^|[_ -])(id|number|no|code|ref|reference|sku|order|account)s?)$|[a-z]Ids?$")
 _ID_SHAPE = re.compile(r"(?=.*[\d@])\S{4,100}|[A-Z]{5,12}")
+_ID_IN_TEXT = re.compile(r"(?<![\w@.-])(?=[\w-]{0,40}\d)[A-Za-z][\w-]{2,40}\w(?![\w@-])")
 _DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d.*|[$€£]?-?\d+[.,]\d+")
 
 
@@ -44,19 +45,24 @@ def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request
     # A result that came after the decision wasn't known to whoever decided.
     known_by = request.decided_seq or float("inf")
     results = [r for r in run if r.status in (Status.SUCCEEDED, Status.FAILED) and r.changed_seq < known_by]
+    # An id inside a sentence finds results too, but it is only a guess, so it is never flagged as unseen.
+    texts = " ".join(islice((value[:2000] for _, value in leaves(arguments) if isinstance(value, str)), _IDS))
+    whole_ids, ids = ids, ids | set(_ID_IN_TEXT.findall(texts)[:_IDS])
     if not ids or not results:
-        return Known([], 0, set(), ids if request.run else set(), bool(results))
+        return Known([], 0, set(), whole_ids if request.run else set(), bool(results))
     pattern, ranked, seen = mentions(ids), [], set()
     for source in results:
         output = blot(canonical.plain(source.output or "null"))
         found = set(pattern.findall(output)) if source.status == Status.SUCCEEDED else set()
-        is_about_it = bool(pattern.search(source.current.arguments_json))
-        seen |= found
+        asked_for = set(pattern.findall(source.current.arguments_json))
+        is_about_it = bool(asked_for)
+        # A lookup's answer needn't repeat the id that it was given.
+        seen |= found | (asked_for if source.read_only and source.status == Status.SUCCEEDED else set())
         if found or is_about_it:
             ranked.append((is_about_it and source.read_only, bool(found), source.created_seq, source, output))
     ranked.sort(key=lambda item: item[:3], reverse=True)
     findings = [_finding(source, output, ids, whole=is_lookup) for is_lookup, _, _, source, output in ranked[:_RESULTS]]
-    return Known(findings, len(ranked[_RESULTS:]), seen, ids - seen, True)
+    return Known(findings, len(ranked[_RESULTS:]), seen, whole_ids - seen, True)
 
 
 def parsed(output: str) -> Any:
@@ -79,11 +85,11 @@ def _is_id(path: Path, value: Any) -> bool:
 def _finding(source: Request, output: str, ids: set[str], *, whole: bool) -> Finding:
     value = parsed(output)
     holders = [] if whole else list({canonical.dumps(part): part for part in _holders(value, ids)}.values())
-    everything = Layout(budget=_BUDGET, shared=ids).value(value)
+    everything = Layout(budget=_BUDGET, shared=ids, compact=True).value(value)
     if not holders or holders[0] is value:
         return Finding(source, [everything], None)
-    layout = Layout(budget=_BUDGET, shared=ids)
-    return Finding(source, [layout.value(part) for part in holders[:_EXCERPTS]], everything)
+    layout = Layout(budget=_BUDGET, shared=ids, compact=True)
+    return Finding(source, [layout.value(part, depth=1) for part in holders[:_EXCERPTS]], everything)
 
 
 def _holders(value: Any, ids: set[str]) -> Iterator[Any]:

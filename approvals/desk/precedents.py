@@ -29,6 +29,7 @@ def precedents(request: Request, user: User) -> tuple[list[Precedent], bool]:
         referring = Request.objects.filter(reference=request.reference, read_only=False).order_by("-created_seq")
         related |= set(referring.values_list("pk", flat=True)[:_LOOKED_AT])
     found = for_rows(visible_requests(user).filter(pk__in=related - {request.pk}))
+    found = found.filter(created_seq__lt=request.decided_seq) if request.decided_seq else found
     decided = [r for r in found if r.pk == request.repeat_of_id or _was_a_decision(r)]
     decided.sort(key=lambda other: (other.pk == request.repeat_of_id, other.decided_seq or 0), reverse=True)
     return [Precedent(other, other.pk in same_call) for other in decided[:_SHOWN]], len(decided) > _SHOWN

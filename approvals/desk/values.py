@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from typing import Any, TypeGuard
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -15,7 +15,7 @@ from approvals.desk.markup import markdown_preview, visible
 _TEXT_CHARACTERS = 10_000
 _SHORT_TEXT = 120
 _TABLE_DEPTH = 4  # deeper values are shown as JSON, which needs less room
-_COLUMNS = 8
+_COLUMNS, _PAIRS = 8, 12
 _READS_AS_ANOTHER_TYPE = re.compile(
     r"-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false|null|\[\]|\{\}|\s*|\s.*|.*\s|\".*\"", re.DOTALL
 )
@@ -26,9 +26,16 @@ _BODIES = ("body", "text", "message", "content", "html")
 class Layout:
     """One rendering, within a budget of HTML, so that no value can make a page unusable."""
 
-    def __init__(self, *, budget: int = 400_000, shared: Collection[str] = (), unseen: Collection[str] = ()) -> None:
-        """`shared` ids are highlighted, and `unseen` ones are flagged."""
-        self._budget, self._shared, self._unseen = budget, shared, unseen
+    def __init__(
+        self,
+        *,
+        budget: int = 400_000,
+        shared: Collection[str] = (),
+        unseen: Collection[str] = (),
+        compact: bool = False,
+    ) -> None:
+        """`shared` ids are highlighted, and `unseen` ones are flagged. `compact` puts small objects on one line."""
+        self._budget, self._shared, self._unseen, self._compact = budget, shared, unseen, compact
         self.was_shortened = False
 
     def arguments(self, arguments: dict[str, Any]) -> SafeString:
@@ -36,8 +43,8 @@ class Layout:
             return mark_safe(f'<p class="hint">{escape(_("No arguments."))}</p>')
         return mark_safe(self._email(arguments) or self._value(arguments, 0))
 
-    def value(self, value: Any) -> SafeString:
-        return mark_safe(self._value(value, 0))
+    def value(self, value: Any, depth: int = 0) -> SafeString:
+        return mark_safe(self._value(value, depth))
 
     def text(self, text: str) -> SafeString:
         """Prose, or Markdown with its source."""
@@ -63,6 +70,12 @@ class Layout:
             return self._scalar(value)
         if depth >= _TABLE_DEPTH:
             return self.code(canonical.dumps(value, sort_keys=False))
+        if depth and self._fits_a_line(value):
+            pairs = (
+                f'<span><span class="key">{self._key(k)}</span> {self._value(v, depth)}</span>'
+                for k, v in value.items()
+            )
+            return f'<div class="pairs">{"".join(pairs)}</div>'
         if isinstance(value, dict):
             return self._fields(value, depth)
         if columns := _columns(value):
@@ -73,11 +86,17 @@ class Layout:
 
     def _fields(self, value: dict[str, Any], depth: int) -> str:
         def row(key: str) -> str:
-            wide = ' class="wide"' if isinstance(value[key], dict) or _columns(value[key]) else ""
+            is_table = isinstance(value[key], dict) or _columns(value[key])
+            wide = ' class="wide"' if is_table and not self._fits_a_line(value[key]) else ""
             return f'<tr{wide}><th scope="row">{self._key(key)}</th><td>{self._value(value[key], depth + 1)}</td></tr>'
 
         rows, more = self._each(value, row)
         return f'<table class="fields">{rows}</table>{more}'
+
+    def _fits_a_line(self, value: Any) -> TypeGuard[dict[str, Any]]:
+        if not self._compact or not isinstance(value, dict) or len(value) > _PAIRS:
+            return False
+        return all(not isinstance(item, dict) and len(str(item)) < 60 for item in value.values())
 
     def _grid(self, items: list[dict[str, Any]], columns: list[str], depth: int) -> str:
         def row(item: dict[str, Any]) -> str:

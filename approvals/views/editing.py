@@ -15,6 +15,7 @@ from approvals.arguments.secrets import remasked, shown_arguments
 from approvals.desk import drafts
 from approvals.desk.diff import differences
 from approvals.desk.editor import form_of
+from approvals.desk.values import Layout
 from approvals.errors import InvalidInput, Refusal, StaleRevision
 from approvals.models import Request, Role
 from approvals.views.pages import actor_of, page, typed, viewer
@@ -63,8 +64,13 @@ def _edited(item: Request, draft: dict[str, Any] | None, raw: str | None) -> dic
 
 def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
     """The diff is of what would really run, after the tool's defaults and validators."""
-    result = rehearse_edit(item, edited).value
+    edit = rehearse_edit(item, edited)
+    result = edit.value
     changes = differences(item.parameters, item.current.arguments, result)
     if not changes:
         raise InvalidInput(_("Nothing has changed yet."))
-    return {"changes": changes, "arguments_json": drafts.raw_json(remasked(item, result, edited))}
+    return {
+        "changes": changes,
+        "arguments": Layout().arguments(schemas.load(item.parameters).in_order(edit.masked)),
+        "arguments_json": drafts.raw_json(remasked(item, result, edited)),
+    }

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from approvals.canonical import Number, dumps
+
 Message = dict[str, Any]
 
 
@@ -45,7 +47,7 @@ def _propose_refund(task: str, order: dict[str, Any]) -> Message:
     if amount <= 0:
         return _say(f"There is nothing left to refund on {order['order']}.")
     thought = f"{order['customer']} paid ${order['total']:.2f} for the {order['item']}. I propose a refund."
-    return _call("refund", thought, order=order["order"], amount=amount, reason=task[:200])
+    return _call("refund", thought, order=order["order"], amount=Number(f"{amount:.2f}"), reason=task[:200])
 
 
 def _propose_email(order: dict[str, Any], refund: dict[str, Any] | None) -> Message:
@@ -83,5 +85,5 @@ def _say(text: str) -> Message:
 
 
 def _call(tool: str, thought: str, **arguments: Any) -> Message:
-    function = {"name": tool, "arguments": json.dumps(arguments)}
+    function = {"name": tool, "arguments": dumps(arguments, sort_keys=False)}
     return _say(thought) | {"tool_calls": [{"id": "scripted", "type": "function", "function": function}]}

@@ -23,12 +23,14 @@ def test_j_k_n_slash_and_question_mark(sit):
     assert not Decision.objects.exists()
 
 
-def test_capital_j_and_k_scroll(sit):
-    desk = sit(path=file({f"key{n}": n for n in range(100)}).get_absolute_url())
+def test_arguments_out_of_sight_are_said_to_be_and_capital_j_and_k_scroll(sit):
+    desk = sit(path=file({f"key{n}": n for n in range(25)}).get_absolute_url())
+    hint = desk.page.get_by_text("The arguments go on below")
+    expect(hint).to_be_in_viewport()
     desk.press("J")
-    assert desk.page.locator(".subject").evaluate("part => part.scrollTop") > 0
+    expect(hint).to_be_hidden()
     desk.press("K")
-    assert desk.page.locator(".subject").evaluate("part => part.scrollTop") == 0
+    expect(hint).to_be_in_viewport()
 
 
 def test_a_waits_three_seconds_while_the_next_opens_and_u_undoes(sit):

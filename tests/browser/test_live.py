@@ -10,7 +10,8 @@ from tests.support.cast import actor, configure, external_tool, file, fresh, ref
 from tests.support.services import eventually
 
 ROWS = """rows => Object.fromEntries(rows.map(row => [row.dataset.id,
-    [JSON.stringify(row.dataset), row.querySelector('.row-title').innerHTML, row.querySelector('.pill').textContent]]))"""
+    [JSON.stringify(row.dataset), row.querySelector('.row-title').innerHTML,
+     row.querySelector('.pill').textContent]]))"""
 
 
 def state(desk):
@@ -41,6 +42,8 @@ def test_old_state_plus_events_equals_a_fresh_fetch(sit, server):
             server.kill()
         if step == 60:
             server.start()
+    configure(users=[{"username": "ana", "roles": ["reviewer"]}])
+    file(), report(take(vote(file())), "unknown")  # so that no view ends empty
     for desk, path in zip(desks, paths, strict=True):
         expected = state(sit("cleo", path))
         assert expected[0]

@@ -120,4 +120,4 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
     expect(page.locator("#review")).to_be_visible()
     check("the diff")
     check("signing in", visit(server.url, **options))
-    assert violations == {}
+    assert not violations, str(violations)

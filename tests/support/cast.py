@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from django.db import connections
 from django.utils import timezone
@@ -137,7 +138,7 @@ def work():
         for request_id, _ in requests:
             execute(request_id)
         for run_id in runs:
-            advance(run_id)
+            race(partial(advance, run_id))  # on a thread of its own, as Playwright keeps a loop on this one
     raise AssertionError("the work never ends")
 
 

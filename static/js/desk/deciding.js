@@ -23,11 +23,12 @@ export async function approve({ edited = false } = {}) {
   const fields = { decision: "approve", comment: note(), ...(edited && { arguments: editor.editedArguments() }) };
   if (open.dataset.risk === "high") {
     const what = [element("p", {}, element("code", { className: "tool" }, open.querySelector(".tool").textContent))];
-    what.push(...copies(byId("arguments")), ...(edited ? copies(open.querySelector("#review")) : []));
+    what.push(...copies(byId(edited ? "review" : "arguments")));
     if (!(await ask("confirm", { heading: gettext("Approve this high-risk action?"), what }))) return;
     fields.confirmed = "yes";
   }
-  submit(open, "decision", fields, gettext("Approving: %s"), gettext("Approved: %s"));
+  if (edited) submit(open, "decision", fields, gettext("Approving your edit of: %s"), gettext("Approved your edit of: %s"));
+  else submit(open, "decision", fields, gettext("Approving: %s"), gettext("Approved: %s"));
 }
 
 const copies = (part) => [...part.children].filter((child) => !child.matches("input, .buttons")).map((child) => child.cloneNode(true));

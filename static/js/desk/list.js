@@ -45,7 +45,7 @@ function place({ id, seq: version, listed, html }) {
   const fresh = localiseTimes(parsed(html)).firstElementChild;
   if (row) {
     // The same height, so that the rows below stay where they are.
-    row.style.height = `${row.offsetHeight}px`;
+    row.style.height = `${row.getBoundingClientRect().height}px`;
     const hadFocus = row.contains(document.activeElement);
     Object.assign(row.dataset, fresh.dataset);
     row.replaceChildren(...fresh.children);

@@ -17,9 +17,11 @@ const SEARCH_PAUSE_MS = 150;
 const isSideBySide = () => matchMedia("(min-width: 52.01rem)").matches;
 const openId = () => pane.detail()?.dataset.id;
 
-function openRow(row, options) {
-  if (openId()) deciding.passed.add(openId());
-  return row && pane.open(row.dataset.id, options);
+const openRow = (row, options) => row && pane.open(row.dataset.id, options);
+
+function step(direction) {
+  if (direction > 0 && openId()) deciding.passed.add(openId());
+  return openRow(list.neighbour(direction));
 }
 
 const commands = {
@@ -58,8 +60,8 @@ async function attempt(action) {
 }
 
 const keys = {
-  j: () => openRow(list.neighbour(1)),
-  k: () => openRow(list.neighbour(-1)),
+  j: () => step(1),
+  k: () => step(-1),
   n: commands.next,
   a: () => (list.selection.size ? commands["approve-selected"]() : commands.approve()),
   r: () => (list.selection.size ? commands["reject-selected"]() : commands.reject()),

@@ -11,6 +11,7 @@ import * as list from "./list.js";
 const SETTLING_MS = 300;
 
 let latestOpening = 0;
+let watcher;
 
 export const detail = () => byId("detail");
 export const noteShelf = (id) => shelf("sessionStorage", `note:${id}`);
@@ -37,10 +38,23 @@ export async function open(id, { push = false, load = () => get(`/requests/${id}
   adopt();
 }
 
-/** Scrolls what is known, or the whole request where that has no column of its own. */
 export function scroll(direction) {
-  const part = [".known", ".subject", ".detail-body"].map((name) => detail()?.querySelector(name)).find((p) => p?.scrollHeight > p?.clientHeight);
-  part?.scrollBy({ top: direction * part.clientHeight * 0.8 });
+  for (const part of detail()?.querySelectorAll(".detail-body, .detail-body > *") ?? []) {
+    part.scrollBy({ top: direction * part.clientHeight * 0.8 });
+  }
+}
+
+/** Gives long arguments more room, and says so for as long as some of them are out of sight below. */
+function watchArguments(opened) {
+  const subject = opened.querySelector(".subject");
+  opened.classList.toggle("tall", subject.scrollHeight > subject.clientHeight);
+  const [hint, end] = [byId("more-below"), byId("arguments-end")];
+  watcher?.disconnect();
+  watcher = new IntersectionObserver((sightings) => {
+    const { isIntersecting, boundingClientRect } = sightings.at(-1);
+    hint.hidden = isIntersecting || boundingClientRect.top < subject.parentElement.getBoundingClientRect().top;
+  });
+  if (end) watcher.observe(end);
 }
 
 export const reveal = (id) => open(id, { load: () => post(`/desk/${id}/secrets`) });
@@ -51,6 +65,7 @@ export function adopt() {
   const { id } = opened.dataset;
   document.body.classList.add("reading");
   list.markOpen(id);
+  watchArguments(opened);
   opened.ariaBusy = "true";
   const thisOpening = latestOpening;
   setTimeout(() => thisOpening === latestOpening && (opened.ariaBusy = "false"), SETTLING_MS);

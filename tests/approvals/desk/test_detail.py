@@ -56,7 +56,7 @@ def test_a_summary_never_stands_in_for_the_arguments(browse):
 
 def test_results_that_share_an_id_are_pinned_and_an_id_from_nowhere_is_flagged(model):
     outputs = {
-        "A-17": {"order": "A-17", "total": 42.5},
+        "A-17": {"total": 42.5},
         "A-170": {"order": "A-170", "total": 1},
         "me": {"name": "Robin", "cards": [{"id": "card_1", "balance": 7}, {"id": "card_2", "balance": 8}]},
     }
@@ -67,11 +67,18 @@ def test_results_that_share_an_id_are_pinned_and_an_id_from_nowhere_is_flagged(m
     model.turns = [[call("look_up", {"key": key}) for key in outputs], [call("pay", arguments)]]
     shown = detail(pending(start())[0])
     lookup, wallet = shown["known"].findings
-    assert (strip_tags(lookup.excerpts[0]), lookup.whole) == ("orderA-17total42.5", None)
-    assert [strip_tags(part) for part in wallet.excerpts] == ["idcard_2balance8"]
+    assert (strip_tags(lookup.excerpts[0]), lookup.whole) == ("total42.5", None)
+    assert [strip_tags(part) for part in wallet.excerpts] == ["id card_2balance 8"]
     assert "Robin" in wallet.whole
     assert (shown["known"].shared, shown["known"].unseen) == ({"A-17", "card_2"}, {"card_9"})
     assert shown["arguments"].count("in no earlier result") == 1
+
+
+def test_an_id_inside_a_sentence_pins_a_result_but_is_never_flagged(model):
+    model.on_effect = lambda effect: (200, {"order": "A-17"})
+    model.turns = [[call("look_up", {})], [call("refund", {"order": "About A-17, not B-52.", "amount": 1})]]
+    known = detail(pending(start())[0])["known"]
+    assert (len(known.findings), known.shared, known.unseen) == (1, {"A-17"}, set())
 
 
 def test_earlier_decisions_are_on_the_same_call_or_reference(people):

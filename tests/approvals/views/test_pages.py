@@ -138,10 +138,7 @@ def test_the_admin_panel_uses_the_browsers_time_zone(browse):
 
 def test_every_word_in_a_template_is_marked_for_translation():
     for path in (ROOT / "templates").rglob("*.html"):
-        text = re.sub(
-            r"(?s)\{% block body_class.*?endblock %\}|\{% blocktranslate.*?endblocktranslate %\}|\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}",
-            "",
-            path.read_text(),
-        )
+        text = re.sub(r"(?s)\{% block(translate| body_class).*?endblock(translate)? %\}", "", path.read_text())
+        text = re.sub(r"(?s)\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}", "", text)
         labels = re.findall(r'(?:aria-label|placeholder|title|alt)="([^"]*)"', text)
         assert set(re.findall(r"[A-Za-z]{2,}", " ".join([re.sub(r"<[^>]*>", " ", text), *labels]))) <= {"Sayso"}, path
