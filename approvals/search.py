@@ -21,6 +21,7 @@ _WORD = regex.compile(
 )
 _WORDS, _WORD_CHARACTERS, _SOURCE_CHARACTERS, _TERMS = 300, 40, 20_000, 12
 _SHORTEST_PREFIX = 3  # a shorter one would match most of the index
+_SAMPLE = 900
 _DECISION = "_ "  # what follows it is replaced when the request is decided again
 
 
@@ -68,6 +69,20 @@ def index_decided(seq: int, words: str) -> None:
 
 def find_decided(terms: Sequence[Term], *, offset: int, limit: int) -> list[int]:
     """The `decided_seq` of the matching requests, latest first."""
+    if prefix := next((term for term in terms if term.is_prefix), None):
+        # The index reads every entry of a prefix before it answers, which is slow for a common one. But a common one
+        # soon fills the page from the latest requests that have the other words.
+        latest = Request.objects.filter(decided_seq__isnull=False).order_by("-decided_seq")
+        whole_words = [term for term in terms if term is not prefix]
+        seqs = latest.values_list("decided_seq", flat=True)
+        sample = _from_index(whole_words, 0, _SAMPLE) if whole_words else list(seqs[:_SAMPLE])
+        found = list(seqs.filter(decided_seq__in=sample, words__contains=prefix.needle)[offset : offset + limit])
+        if len(found) == limit or len(sample) < _SAMPLE:
+            return [seq for seq in found if seq]
+    return _from_index(terms, offset, limit)
+
+
+def _from_index(terms: Sequence[Term], offset: int, limit: int) -> list[int]:
     if connection.vendor == "sqlite":
         query = " ".join(f'"{term.text}"' + "*" * term.is_prefix for term in terms)
         statement = "SELECT rowid FROM approvals_search WHERE approvals_search MATCH %s ORDER BY rowid DESC"

@@ -23,6 +23,10 @@ _WATCH = """() => {
 
 def measure_pages(sayso: Sayso) -> None:
     chance = random.Random(1)
+
+    def customer() -> str:
+        return customer_name(chance.randrange(CUSTOMERS))
+
     pending = [item["id"] for item in sayso.call("reviewer", "GET /requests?status=pending&limit=200")["items"]]
     pages: dict[str, Callable[[], str]] = {
         "The queue": lambda: "/",
@@ -30,8 +34,9 @@ def measure_pages(sayso: Sayso) -> None:
         "The decided view": lambda: "/?view=decided",
         "Search the pending for an order": lambda: f"/?q={order_name(DECIDED + 1000 + chance.randrange(PENDING))}",
         "Search the pending for a word that all have": lambda: "/?q=damaged",
-        "Search the decided for a customer": lambda: f"/?view=decided&q={customer_name(chance.randrange(CUSTOMERS))}",
+        "Search the decided for a customer": lambda: f"/?view=decided&q={customer()}",
         "Search the decided for words that all have": lambda: "/?view=decided&q=parcel+damaged&tool=refund",
+        "Search the decided for a customer and a word that all have": lambda: f"/?view=decided&q={customer()}+damaged",
         "Search the decided for the start of every order's id": lambda: "/?view=decided&q=ord",
     }
     with httpx.Client(base_url=f"http://127.0.0.1:{sayso.port}", timeout=60) as browser:

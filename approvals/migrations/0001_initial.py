@@ -123,11 +123,7 @@ class Migration(migrations.Migration):
                 (
                     "repeat_of",
                     models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="approvals.request",
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="approvals.request"
                     ),
                 ),
             ],

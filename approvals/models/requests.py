@@ -65,7 +65,8 @@ class Request(models.Model):
     run = models.UUIDField(null=True)
     tree = models.UUIDField(null=True)
     assistant = models.CharField(max_length=100, blank=True)
-    repeat_of = models.ForeignKey("self", on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
+    # Indexed though nothing looks it up: SQLite searches it whenever a request follows its first revision in.
+    repeat_of = models.ForeignKey("self", on_delete=models.PROTECT, null=True, related_name="+")
 
     # The tool as it was when the current revision was made. No version: it isn't configured.
     tool = models.CharField(max_length=128, blank=True)

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 from django.http import QueryDict
 
+from approvals import search
 from approvals.actions.reserve import reserve_first
 from approvals.desk.filters import Filter
 from approvals.desk.listing import ROWS, Tally, page_of
@@ -108,3 +109,11 @@ def test_next_skips_what_another_has_reserved_for_a_few_minutes_but_blocks_nobod
     assert offered(cleo, held=second.pk) == str(first.pk)
     assert offered(ana) is None
     assert vote(first, by="ben").status == "approved"
+
+
+@pytest.mark.parametrize("sample", [2, 900])
+def test_a_prefix_is_found_among_the_latest_or_in_the_index_alike(monkeypatch, sample):
+    monkeypatch.setattr(search, "_SAMPLE", sample)
+    seqs = [vote(file({"note": note})).decided_seq for note in ("red damaged", "red dented", "red damp", "blue damp")]
+    for query, limit, expected in [("dam", 2, [3, 2]), ("dam", 9, [3, 2, 0]), ("red dam", 9, [2, 0]), ("den", 1, [1])]:
+        assert search.find_decided(search.terms_of(query), offset=0, limit=limit) == [seqs[n] for n in expected]
