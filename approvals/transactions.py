@@ -4,8 +4,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from approvals.faults import fault_point
 from approvals.models import AuditHead
@@ -35,7 +36,7 @@ def writing(name: str) -> Iterator[None]:
             raise
         return
     with transaction.atomic():
-        _state.head = head = AuditHead.objects.select_for_update().get()
+        _state.head = head = _lock_head()
         seq = head.seq
         transaction.on_commit(partial(fault_point, f"{name}:after"))
         try:
@@ -43,8 +44,18 @@ def writing(name: str) -> Iterator[None]:
         finally:
             _state.head = None
         if head.seq != seq:
-            AuditHead.objects.update(seq=head.seq, hash=head.hash)
+            with connection.cursor() as cursor:
+                cursor.execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
         fault_point(f"{name}:before")
+
+
+def _lock_head() -> AuditHead:
+    # Plain SQL, because every action pays for it, and building a query takes longer than running this one.
+    lock = " FOR UPDATE" if connection.features.has_select_for_update else ""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT log, seq, hash FROM approvals_audithead{lock}")
+        log, seq, last_hash = cursor.fetchone()
+    return AuditHead(log=UUID(str(log)), seq=seq, hash=last_hash)
 
 
 def locked_head() -> AuditHead:

@@ -38,7 +38,7 @@ def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
             require_requester(actor, request)
         if (request.executor == Executor.WORKER) != (actor is WORKER):
             raise NotClaimable(f"Only its {request.executor} may claim this request.", request_status=request.status)
-        if lease.attempt and renew(request.pk, lease):  # the reply to the first claim was lost
+        if lease.attempt and lease.attempt == request.attempt and renew(request.pk, lease):  # its reply was lost
             return transitions.load(request_id)
         if _may_start(request) or _may_retry(request):
             transitions.change(
