@@ -1,8 +1,10 @@
 """A run's conversation for people: laid out, within a budget, and without its secrets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from agents.costs import dollars
@@ -35,8 +37,8 @@ class Moment:
 
 
 def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment]:
-    blot = blotter(exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request)
-    layout = Layout(budget=_BUDGET)
+    blot = _blotter(transcript)
+    layout = Layout(budget=_BUDGET, whole=reverse("whole_run", args=[transcript[0].step.run_id]) if transcript else "")
 
     def shown(exchange: Exchange) -> ShownCall:
         if exchange.request is None:
@@ -51,3 +53,18 @@ def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment
         return Moment(entry.step, layout.text(blot(text)) if text.strip() else None, calls)
 
     return [moment(entry) for entry in reversed(transcript)][::-1]  # the latest get the budget first
+
+
+def as_text(transcript: list[Entry]) -> str:
+    """The whole conversation, with nothing shortened."""
+    lines = []
+    for entry in transcript:
+        lines += [f"--- {entry.step.number}. {entry.step.author}", entry.step.content["text"]]
+        for exchange in entry.exchanges:
+            lines.append(f"--- {exchange.name} {exchange.shown_json}")
+            lines += [] if exchange.request and exchange.request.is_open else [exchange.outcome]
+    return _blotter(transcript)("\n".join(lines))
+
+
+def _blotter(transcript: list[Entry]) -> Callable[[str], str]:
+    return blotter(exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request)

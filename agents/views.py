@@ -10,12 +10,12 @@ from agents.actions.message import Message, send_message
 from agents.actions.start import Assignment, start_run
 from agents.costs import Usage
 from agents.models import Assistant, RunStatus
-from agents.timeline import timeline
+from agents.timeline import as_text, timeline
 from agents.transcript import load_transcript
 from approvals.access import READERS
 from approvals.errors import Refusal
 from approvals.models import Role
-from approvals.views.pages import actor_of, page, typed, viewer
+from approvals.views.pages import actor_of, page, plain_text, typed, viewer
 
 _ROWS = 50
 
@@ -53,6 +53,11 @@ def new(request: HttpRequest) -> HttpResponse:
 @page(*READERS)
 def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return _run_page(request, run_id)
+
+
+@page(*READERS)
+def whole(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    return plain_text(as_text(load_transcript(visible_run(viewer(request), run_id).pk)))
 
 
 @page(Role.REQUESTER, methods=("POST",))

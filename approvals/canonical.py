@@ -12,6 +12,7 @@ from typing import Any, NoReturn, Self
 from approvals import limits
 from approvals.errors import MalformedJson, TooDeep, TooLarge
 
+_INDENTED_LEVELS = 6
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -71,6 +72,8 @@ def fingerprint(value: Any) -> str:
 def indented(value: Any, margin: str = "") -> str:
     """The same value, laid out for people."""
     inner = margin + "  "
+    if len(margin) >= 2 * _INDENTED_LEVELS:  # the margins of a deep value would outweigh it many times over
+        return dumps(value, sort_keys=False)
     if isinstance(value, dict) and value:
         lines = [f"{inner}{encode_basestring(key)}: {indented(item, inner)}" for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{margin}}}"

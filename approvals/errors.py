@@ -59,6 +59,10 @@ class StaleRevision(Refusal):
     status, type, title = 409, "stale-revision", "The request has changed"
 
 
+class UnreadMessage(Refusal):
+    status, type, title = 409, "unread-message", "A message has arrived since"
+
+
 class NotClaimable(Refusal):
     status, type, title = 409, "not-claimable", "The request can't be claimed"
 

@@ -18,9 +18,11 @@ urlpatterns = [
     path("", queue.queue, name="queue"),
     path("requests/<uuid:request_id>", queue.show, name="request"),
     path("requests/<uuid:request_id>/arguments", queue.whole_arguments, name="whole_arguments"),
+    path("requests/<uuid:request_id>/result", queue.whole_result, name="whole_result"),
     # What the desk's scripts call. These are not a public interface.
     path("desk/changes", queue.changes),
     path("desk/next", queue.next_request),
+    path("desk/calls", deciding.calls),
     path("desk/bulk", deciding.bulk),
     path("desk/<uuid:request_id>/secrets", queue.show_secrets),
     path("desk/<uuid:request_id>/edit", editing.edit),
@@ -31,6 +33,7 @@ urlpatterns = [
     path("runs", runs.listing, name="runs"),
     path("runs/new", runs.new, name="new_run"),
     path("runs/<uuid:run_id>", runs.show, name="run"),
+    path("runs/<uuid:run_id>/text", runs.whole, name="whole_run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
     path("runs/<uuid:run_id>/messages", runs.message, name="run_messages"),
     # Only these of allauth's pages: nobody signs up.

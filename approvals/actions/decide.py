@@ -12,7 +12,7 @@ from approvals.actors import Actor
 from approvals.arguments.calls import Arguments, prepare
 from approvals.arguments.secrets import unmasked
 from approvals.audit.vocabulary import Action
-from approvals.errors import AlreadyDecided, EditDenied, InvalidArguments, InvalidInput, StaleRevision
+from approvals.errors import AlreadyDecided, EditDenied, InvalidArguments, InvalidInput, StaleRevision, UnreadMessage
 from approvals.inputs import Input, Text
 from approvals.models import Kind, Request, Status, Then, Tool, User
 from approvals.rules.judge import Verdict, judge
@@ -28,14 +28,19 @@ class Vote(Input):
     answer: Any = None
 
 
-def decide(request_id: UUID, vote: Vote, *, actor: Actor) -> Request:
-    """The only way for a person to decide. Of several racers one wins, and the others are told who did."""
+def decide(request_id: UUID, vote: Vote, *, actor: Actor, seen_seq: int | None = None) -> Request:
+    """The only way for a person to decide. Of several racers one wins, and the others are told who did.
+
+    `seen_seq` is the request's `changed_seq` when the reviewer read it, where the caller knows that.
+    """
     edit = _prepare_edit(request_id, vote, actor) if vote.arguments is not None else None
     with writing("decide"):
         request = transitions.load(request_id)
         reviewer = deciding_user(actor, request)
         _check_open(request, vote)
         _check_fit(request, vote)
+        if seen_seq is not None and request.message_seq > seen_seq and vote.decision != "reject":
+            raise UnreadMessage(_("Its run has had a new message. Open the request and read that first."))
         if not expire(request):  # the sweep may not have come by yet
             _apply(request, vote, edit, reviewer, actor)
             return request

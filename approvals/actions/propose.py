@@ -12,6 +12,7 @@ from approvals.actions import _transitions as transitions
 from approvals.actors import SYSTEM, Actor
 from approvals.arguments.calls import Arguments, prepare
 from approvals.arguments.schemas import schema_text
+from approvals.arguments.secrets import blotter
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
@@ -127,7 +128,9 @@ def file_request(
             )
             request.repeat_of = repeat.earlier if repeat else None
         verdict = judge(request, arguments.value)
-        details = transitions.add_revision(request, 1, arguments, verdict) | _description(request)
+        details = transitions.add_revision(request, 1, arguments, verdict)
+        request.summary = blotter([request])(request.summary)  # it becomes the title, and is searched
+        details |= _description(request)
         transitions.listing_fields(request, arguments, checked.tool)
         entry = record(Action.PROPOSED, actor=actor, request=request, details=details)
         request.created_seq = request.changed_seq = entry.seq

@@ -16,6 +16,7 @@ from approvals.text import redacted
 
 # Inside a list, a mask carries its indexes, so that it still means the same value when an edit moves its item.
 _MASK = re.compile(r"\[secret((?: \d{1,9})*)\]")
+_RETYPE = "[type it again]"  # what a draft holds in place of a secret that was typed
 _BLOTTED = 200  # each one is a pass over the text
 
 
@@ -50,6 +51,8 @@ def unmasked(request: Request, edited: dict[str, Any]) -> dict[str, Any]:
     """An edit, with the request's own secret wherever a mask was left. A mask moved to another field stays text."""
 
     def restore(path: Path, value: Any) -> Any:
+        if any(leaf == _RETYPE for _, leaf in leaves(value)):
+            raise InvalidArguments(f"arguments.{spelt(path)}: a draft doesn't keep a secret. Type it again.")
         if not is_mask(value):
             return value
         indexes = map(int, re.findall(r"\d+", value))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.urls import reverse
+
 from approvals import canonical
 from approvals.access import can_decide
 from approvals.actions.decide import how_it_was_decided
@@ -18,10 +20,10 @@ _ENTRIES, _CHOICES = 100, 20
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
     arguments = request.current.arguments if revealed else masked(request.parameters, request.current.arguments)
-    run = list(Request.objects.filter(run=request.run).select_related("current")) if request.run else [request]
+    run = with_its_run(request)
     blot = blotter(run)
     known = what_is_known(request, arguments, run, blot)
-    layout = Layout(shared=known.shared, unseen=known.unseen)
+    layout = Layout(shared=known.shared, unseen=known.unseen if request.kind == Kind.ACTION else ())
     earlier, has_more_earlier = precedents(request, user)
     may_decide = can_decide(user, request)
     others = Reservation.live().filter(request=request).exclude(reviewer=user)
@@ -30,7 +32,7 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
         "item": request,
         "description": Tool.objects.filter(name=request.tool).values_list("description", flat=True).first(),
         "arguments": layout.arguments(schemas.load(request.parameters).in_order(arguments)),
-        "has_arguments": bool(arguments),
+        "has_arguments": bool(arguments.keys() - _shown_elsewhere(request, arguments)),
         "was_shortened": layout.was_shortened,
         "exact": Layout().code(canonical.dumps(arguments)),
         "has_secrets": bool(secrets_of(request)),
@@ -46,12 +48,25 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
             ::-1
         ],
         "most_entries": _ENTRIES,
-        "result": Layout().value(parsed(blot(canonical.plain(result)))) if result not in ("", "null") else "",
+        "result": Layout(whole=reverse("whole_result", args=[request.pk])).value(parsed(blot(canonical.plain(result))))
+        if result not in ("", "null")
+        else "",
         "how_it_was_decided": "" if request.status == Status.PENDING else how_it_was_decided(request),
         "may_decide": may_decide,
         "reserved_by": others.values_list("reviewer__username", flat=True).first(),
         "reasons": recent_reasons(user) if may_decide else [],
     }
+
+
+def with_its_run(request: Request) -> list[Request]:
+    """The request, and the others of its run."""
+    return list(Request.objects.filter(run=request.run).select_related("current")) if request.run else [request]
+
+
+def _shown_elsewhere(request: Request, arguments: dict[str, Any]) -> set[str]:
+    """A question's words and its choices, which the page has as its heading and its buttons."""
+    same = {"question": arguments.get("question") == request.summary, "choices": bool(_choices(request, arguments))}
+    return {key for key, is_shown in same.items() if is_shown}
 
 
 def _choices(request: Request, arguments: dict[str, Any]) -> list[str]:

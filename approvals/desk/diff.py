@@ -77,6 +77,8 @@ def _sides(old: Any, new: Any, layout: Layout) -> tuple[SafeString | None, SafeS
         before, after = re.split(r"(\s+)", old), re.split(r"(\s+)", new)
         ranges = _changed_ranges(before, after)
         return _marked(before, [r for r, _ in ranges], "del"), _marked(after, [r for _, r in ranges], "ins")
+    if isinstance(old, _Secret) and isinstance(new, _Secret):
+        return layout.value(MASK), layout.value(_("[another secret]"))
     return _whole(old, layout), _whole(new, layout)
 
 

@@ -18,6 +18,7 @@ from approvals.errors import BadRequest, InvalidInput, Refusal
 from approvals.text import HIDDEN
 
 _FIELDS, _DEPTH, _TEXT_CHARACTERS = 300, 5, 100_000
+_BLANK_FIELDS = 100
 _CONTAINERS = {"object": dict, "array": list}
 _LEAVES = ("string", "number", "json")
 
@@ -109,7 +110,8 @@ def options(parts: list[dict[str, Any]]) -> list[Any]:
     return listed if not any(isinstance(option, dict | list) for option in listed) else []
 
 
-def _blank(schema: Schema, path: Path, like: Any = None) -> Any:
+def _blank(schema: Schema, path: Path, like: Any = None, room: int = _BLANK_FIELDS) -> Any:
+    """`room` is shared out among an object's fields, because a schema can refer to itself."""
     parts = schema.parts_at(path)
     kind = next((name for name in types(parts) if name != "null"), None)
     if listed := options(parts):
@@ -118,7 +120,8 @@ def _blank(schema: Schema, path: Path, like: Any = None) -> Any:
         required = [name for part in parts for name in part.get("required", [])]
         like = like if isinstance(like, dict) else {}
         names = list(like) or required or property_names(parts)
-        return {name: _blank(schema, (*path, name), like.get(name)) for name in names[:50] if len(path) < _DEPTH}
+        names = names[:room] if len(path) < _DEPTH else []
+        return {name: _blank(schema, (*path, name), like.get(name), room // len(names) - 1) for name in names}
     if kind == "array" or (kind is None and isinstance(like, list)):
         return []
     blanks = {"string": Typed("string", ""), "boolean": Typed("json", "false"), "number": Typed("number", "")}

@@ -10,7 +10,7 @@ from approvals import canonical
 from approvals.arguments.paths import Path, members, spelt
 from approvals.arguments.schemas import Schema, is_secret, property_names
 from approvals.desk.drafts import Typed, field_name, options, raw_json, types
-from approvals.text import shortened
+from approvals.text import shortened, with_markers
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,10 @@ def _options(node: Typed, parts: list[dict[str, Any]]) -> list[tuple[str, str]]:
     listed = options(parts) or ([True, False] if node.text in ("true", "false") else [])
     if node.kind != "json" or not listed:
         return []
-    offered = {raw_json(option): option if isinstance(option, str) else canonical.dumps(option) for option in listed}
+    offered = {
+        raw_json(option): with_markers(option) if isinstance(option, str) else canonical.dumps(option)
+        for option in listed
+    }
     return list((offered | {node.text: offered.get(node.text, node.text)}).items())  # never change it by showing it
 
 
@@ -93,4 +96,4 @@ def _buttons(node: Any, parts: list[dict[str, Any]], path: Path, is_removable: b
 
 
 def _button(label: str, verb: str, path: Path) -> Button:
-    return Button(label, field_name(verb, path), spelt(path))
+    return Button(with_markers(label), field_name(verb, path), spelt(path))

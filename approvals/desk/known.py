@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from approvals import canonical
@@ -16,7 +18,7 @@ from approvals.errors import Refusal
 from approvals.models import Request, Status
 
 _IDS, _RESULTS, _EXCERPTS, _BUDGET = 50, 8, 4, 30_000
-_PARSED_CHARACTERS = 100_000
+_VALUES, _PARSED_CHARACTERS = 5000, 100_000
 _ID_KEY = re.compile(r"(?i:(^|[_ -])(id|number|no|code|ref|reference|sku|order|account)s?)$|[a-z]Ids?$")
 _ID_SHAPE = re.compile(r"(?=.*[\d@])\S{4,100}|[A-Z]{5,12}")
 _ID_IN_TEXT = re.compile(r"(?<![\w@.-])(?=[\w-]{0,40}\d)[A-Za-z][\w-]{2,40}\w(?![\w@-])")
@@ -37,19 +39,22 @@ class Known:
     shared: set[str]
     unseen: set[str]
     had_results: bool
+    is_partial: bool  # there were more ids than were looked for
 
 
 def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request], blot: Callable[[str], str]) -> Known:
     """`run` holds the requests of the request's run."""
-    ids = set(islice((str(value) for path, value in leaves(arguments) if _is_id(path, value)), _IDS))
+    values = list(islice(leaves(arguments), _VALUES))
+    every_id = list(dict.fromkeys(str(value) for path, value in values if _is_id(path, value)))
+    ids, is_partial = set(every_id[:_IDS]), len(every_id) > _IDS or len(values) == _VALUES
     # A result that came after the decision wasn't known to whoever decided.
     known_by = request.decided_seq or float("inf")
     results = [r for r in run if r.status in (Status.SUCCEEDED, Status.FAILED) and r.changed_seq < known_by]
     # An id inside a sentence finds results too, but it is only a guess, so it is never flagged as unseen.
-    texts = " ".join(islice((value[:2000] for _, value in leaves(arguments) if isinstance(value, str)), _IDS))
+    texts = " ".join(islice((value[:2000] for _, value in values if isinstance(value, str)), _IDS))
     whole_ids, ids = ids, ids | set(_ID_IN_TEXT.findall(texts)[:_IDS])
     if not ids or not results:
-        return Known([], 0, set(), whole_ids if request.run else set(), bool(results))
+        return Known([], 0, set(), whole_ids if request.run else set(), bool(results), is_partial)
     pattern, ranked, seen = mentions(ids), [], set()
     for source in results:
         output = blot(canonical.plain(source.output or "null"))
@@ -62,7 +67,7 @@ def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request
             ranked.append((is_about_it and source.read_only, bool(found), source.created_seq, source, output))
     ranked.sort(key=lambda item: item[:3], reverse=True)
     findings = [_finding(source, output, ids, whole=is_lookup) for is_lookup, _, _, source, output in ranked[:_RESULTS]]
-    return Known(findings, len(ranked[_RESULTS:]), seen, whole_ids - seen, True)
+    return Known(findings, len(ranked[_RESULTS:]), seen, whole_ids - seen, True, is_partial)
 
 
 def parsed(output: str) -> Any:
@@ -85,10 +90,11 @@ def _is_id(path: Path, value: Any) -> bool:
 def _finding(source: Request, output: str, ids: set[str], *, whole: bool) -> Finding:
     value = parsed(output)
     holders = [] if whole else list({canonical.dumps(part): part for part in _holders(value, ids)}.values())
-    everything = Layout(budget=_BUDGET, shared=ids, compact=True).value(value)
+    shown = partial(Layout, budget=_BUDGET, shared=ids, compact=True, whole=reverse("whole_result", args=[source.pk]))
+    everything = shown().value(value)
     if not holders or holders[0] is value:
         return Finding(source, [everything], None)
-    layout = Layout(budget=_BUDGET, shared=ids, compact=True)
+    layout = shown()
     return Finding(source, [layout.value(part, depth=1) for part in holders[:_EXCERPTS]], everything)
 
 

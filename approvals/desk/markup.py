@@ -11,6 +11,8 @@ from markdown_it import MarkdownIt
 from approvals.text import HIDDEN, code_point
 
 _LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6} |[-*] |\d+\. |> |```|\|.*\|$)|\*\*\S", re.MULTILINE)
+_SIGNED_NUMBER = re.compile(r"^[ >]*[-+] +[$€£]?\d", re.MULTILINE)  # a bullet would swallow the sign
+_LINES, _COLUMNS = 300, 12
 _LIST_NUMBER = re.compile(r"^[ >]*\d+[.)] ", re.MULTILINE)
 
 
@@ -20,12 +22,14 @@ def visible(text: Any) -> SafeString:
 
 
 def markdown_preview(text: str) -> SafeString | None:
-    """None unless the text looks like Markdown and its preview would hide none of its words."""
-    if not _LOOKS_LIKE_MARKDOWN.search(text) or HIDDEN.search(text):
+    """None unless the text looks like Markdown and its preview would change none of its words or numbers."""
+    lines = text.split("\n")
+    is_costly = len(lines) > _LINES or any(line.count("|") > _COLUMNS for line in lines)
+    if is_costly or not _LOOKS_LIKE_MARKDOWN.search(text) or HIDDEN.search(text) or _SIGNED_NUMBER.search(text):
         return None
     html = _markdown().render(text)
     shown = strip_tags(re.sub(r"&(amp|lt|gt|quot);", " ", html))
-    return mark_safe(html) if _letters(shown) == _letters(_LIST_NUMBER.sub("", text)) else None
+    return mark_safe(html) if _content(shown) == _content(_LIST_NUMBER.sub("", text)) else None
 
 
 @cache
@@ -40,10 +44,21 @@ def _markdown() -> MarkdownIt:
     def cell(renderer: Any, tokens: Any, index: int, *context: Any) -> str:
         return f"<{tokens[index].tag}>"  # without the style attribute, which the CSP refuses
 
-    for name, rule in {"heading_open": heading, "heading_close": heading, "th_open": cell, "td_open": cell}.items():
+    def item(renderer: Any, tokens: Any, index: int, *context: Any) -> str:
+        return f'<li value="{int(tokens[index].info)}">' if tokens[index].info else "<li>"  # never renumbered
+
+    rules = {
+        "heading_open": heading,
+        "heading_close": heading,
+        "th_open": cell,
+        "td_open": cell,
+        "list_item_open": item,
+    }
+    for name, rule in rules.items():
         parser.add_render_rule(name, rule)
     return parser
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def _content(text: str) -> tuple[str, list[str]]:
+    """The letters, and each number by itself: 2*50*10 must not read as 25010."""
+    return "".join(filter(str.isalpha, text)), re.findall(r"\d+", text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 from django.utils.html import escape
@@ -23,20 +24,17 @@ _HEADERS = ("from", "to", "recipient", "recipients", "cc", "bcc", "reply_to", "s
 _BODIES = ("body", "text", "message", "content", "html")
 
 
+@dataclass
 class Layout:
     """One rendering, within a budget of HTML, so that no value can make a page unusable."""
 
-    def __init__(
-        self,
-        *,
-        budget: int = 400_000,
-        shared: Collection[str] = (),
-        unseen: Collection[str] = (),
-        compact: bool = False,
-    ) -> None:
-        """`shared` ids are highlighted, and `unseen` ones are flagged. `compact` puts small objects on one line."""
-        self._budget, self._shared, self._unseen, self._compact = budget, shared, unseen, compact
-        self.was_shortened = False
+    budget: int = 400_000
+    shared: Collection[str] = ()  # ids to highlight
+    unseen: Collection[str] = ()  # ids to flag
+    compact: bool = False  # small inner objects on one line
+    whole: str = ""  # the address at which whatever is left out can be read
+    previews: int = 20  # Markdown is slow to parse, so later texts are shown as they are
+    was_shortened: bool = False
 
     def arguments(self, arguments: dict[str, Any]) -> SafeString:
         if not arguments:
@@ -48,19 +46,20 @@ class Layout:
 
     def text(self, text: str) -> SafeString:
         """Prose, or Markdown with its source."""
-        limit = max(min(_TEXT_CHARACTERS, self._budget), _SHORT_TEXT)
+        limit = max(min(_TEXT_CHARACTERS, self.budget), _SHORT_TEXT)
         source = self._spend(f'<div class="prose" dir="auto">{self._highlighted(text[:limit])}</div>')
         if len(text) > limit:
             count = len(text) - limit
             return mark_safe(source + self._left_out(ngettext("%s more character", "%s more characters", count), count))
-        if preview := markdown_preview(text):
+        self.previews -= "\n" in text
+        if self.previews >= 0 and (preview := markdown_preview(text)):
             label = escape(_("Markdown source"))
             source = f'<details class="source"><summary>{label}</summary>{source}</details>'
             return mark_safe(self._spend(f'<div class="markdown" dir="auto">{preview}</div>') + source)
         return mark_safe(source)
 
     def code(self, text: str) -> SafeString:
-        limit = max(min(_TEXT_CHARACTERS, self._budget), _SHORT_TEXT)
+        limit = max(min(_TEXT_CHARACTERS, self.budget), _SHORT_TEXT)
         html, count = self._spend(f"<pre>{visible(text[:limit])}</pre>"), len(text) - limit
         more = self._left_out(ngettext("%s more character", "%s more characters", count), count) if count > 0 else ""
         return mark_safe(html + more)
@@ -94,7 +93,7 @@ class Layout:
         return f'<table class="fields">{rows}</table>{more}'
 
     def _fits_a_line(self, value: Any) -> TypeGuard[dict[str, Any]]:
-        if not self._compact or not isinstance(value, dict) or len(value) > _PAIRS:
+        if not self.compact or not isinstance(value, dict) or len(value) > _PAIRS:
             return False
         return all(not isinstance(item, dict) and len(str(item)) < 60 for item in value.values())
 
@@ -123,46 +122,49 @@ class Layout:
         if isinstance(value, str) and (len(value) > _SHORT_TEXT or "\n" in value):
             return self.text(value)
         text = value if isinstance(value, str) else canonical.dumps(value)
-        html = f"<mark>{visible(text)}</mark>" if text in self._shared else visible(text)
+        html = f"<mark>{visible(text)}</mark>" if text in self.shared else visible(text)
         if not isinstance(value, str):
             html = f'<span class="literal">{html}</span>'
         else:  # in quotes wherever "40" could be taken for 40
             html = (
                 f'<bdi class="text">{f"&quot;{html}&quot;" if _READS_AS_ANOTHER_TYPE.fullmatch(text) else html}</bdi>'
             )
-        if text in self._unseen:
+        if text in self.unseen:
             html += f' <span class="pill unknown">{escape(_("in no earlier result"))}</span>'
         return self._spend(html)
 
     def _key(self, key: str) -> str:
         if len(key) > _SHORT_TEXT:
             return self.code(key)
-        return self._spend(f"<bdi>{f'<mark>{visible(key)}</mark>' if key in self._shared else visible(key)}</bdi>")
+        return self._spend(f"<bdi>{f'<mark>{visible(key)}</mark>' if key in self.shared else visible(key)}</bdi>")
 
     def _highlighted(self, text: str) -> str:
-        if not self._shared:
+        if not self.shared:
             return visible(text)
-        pieces = mentions(self._shared).split(text)
+        pieces = mentions(self.shared).split(text)
         return "".join(f"<mark>{visible(piece)}</mark>" if i % 2 else visible(piece) for i, piece in enumerate(pieces))
 
     def _each(self, items: Collection[Any], render: Callable[[Any], str]) -> tuple[str, str]:
         """As many as the budget allows, and a notice of the rest."""
         rendered: list[str] = []
         for item in items:
-            if self._budget <= 0:
+            if self.budget <= 0:
                 count = len(items) - len(rendered)
                 return "".join(rendered), self._left_out(ngettext("%s more item", "%s more items", count), count)
-            self._budget -= 40
+            self.budget -= 40
             rendered.append(render(item))
         return "".join(rendered), ""
 
     def _spend(self, html: str) -> str:
-        self._budget -= len(html)
+        self.budget -= len(html)
         return html
 
     def _left_out(self, what: str, count: int) -> str:
         self.was_shortened = True
-        return f'<p class="left-out">{escape(_("Not shown: %s") % (what % f"{count:,}"))}</p>'
+        link = (
+            f' <a href="{escape(self.whole)}" target="_blank">{escape(_("Open the whole"))}</a>' if self.whole else ""
+        )
+        return f'<p class="left-out">{escape(_("Not shown: %s") % (what % f"{count:,}"))}{link}</p>'
 
 
 def mentions(ids: Iterable[str]) -> re.Pattern[str]:

@@ -117,8 +117,10 @@ class Migration(migrations.Migration):
                 ("title", models.JSONField(default=list)),
                 ("words", models.TextField(default="")),
                 (
-                    "has_new_message",
-                    models.BooleanField(default=False, help_text="Its run got a message while it was pending."),
+                    "message_seq",
+                    models.BigIntegerField(
+                        default=0, help_text="When its run last got a message while it was pending."
+                    ),
                 ),
                 (
                     "repeat_of",

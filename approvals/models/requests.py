@@ -100,7 +100,7 @@ class Request(models.Model):
     # For the queue, and derived from the current revision: see `approvals.titles` and `approvals.search`.
     title = models.JSONField(default=list)
     words = models.TextField(default="")
-    has_new_message = models.BooleanField(default=False, help_text="Its run got a message while it was pending.")
+    message_seq = models.BigIntegerField(default=0, help_text="When its run last got a message while it was pending.")
 
     class Meta:
         indexes = [

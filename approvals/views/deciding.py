@@ -7,12 +7,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
 
 from approvals import canonical, limits
-from approvals.access import visible_request
+from approvals.access import visible_request, visible_requests
 from approvals.actions.decide import Vote, decide, how_it_was_decided
 from approvals.actions.resolve import Resolution, resolve
+from approvals.arguments.secrets import shown_json
 from approvals.errors import InvalidInput, Refusal
 from approvals.models import Kind, Risk, Role, Status
-from approvals.views.pages import actor_of, page, typed, viewer
+from approvals.text import shortened, with_markers
+from approvals.views.pages import actor_of, ids, page, typed, viewer
 
 
 @page(Role.REVIEWER, methods=("POST",))
@@ -20,7 +22,9 @@ def decision(request: HttpRequest, request_id: UUID) -> HttpResponse:
     item, vote = visible_request(viewer(request), request_id), _vote(request)
     if item.risk == Risk.HIGH and vote.decision == "approve" and not typed(request, "confirmed"):
         raise InvalidInput(_("This request is high risk, so its approval must be confirmed."))
-    return JsonResponse({"status": decide(request_id, vote, actor=actor_of(request)).status})
+    seen = typed(request, "seen")[:18]
+    decided = decide(request_id, vote, actor=actor_of(request), seen_seq=int(seen) if seen.isdecimal() else 0)
+    return JsonResponse({"status": decided.status})
 
 
 @page(Role.REVIEWER, methods=("POST",))
@@ -46,16 +50,22 @@ def bulk(request: HttpRequest) -> HttpResponse:
 
 
 @page(Role.REVIEWER)
+def calls(request: HttpRequest) -> HttpResponse:
+    """What each selected request would run. A row's words may be only its requester's summary."""
+    chosen = visible_requests(viewer(request)).filter(pk__in=ids(request.GET, "id")[: limits.BULK_DECISIONS])
+    shown = {str(item.pk): f"{item.tool} {shortened(shown_json(item), 300)}" for item in chosen.iterator(chunk_size=10)}
+    return JsonResponse({request_id: with_markers(text) for request_id, text in shown.items()})
+
+
+@page(Role.REVIEWER)
 def standing(request: HttpRequest, request_id: UUID) -> HttpResponse:
-    """For a page that finds a decision which an earlier page sent as it was closing."""
+    """For a page that finds a decision, or a resolution, which an earlier page sent as it was closing."""
     item, name = visible_request(viewer(request), request_id), viewer(request).username
-    is_waiting = item.status in (Status.PENDING, Status.UNKNOWN)
-    return JsonResponse(
-        {
-            "is_mine": not is_waiting and name == (item.resolved_by or item.decided_by),
-            "detail": "" if is_waiting else how_it_was_decided(item),
-        }
-    )
+    if request.GET.get("of") == "resolution":
+        detail = "" if item.status == Status.UNKNOWN else _("It has been settled: %s.") % item.get_status_display()
+        return JsonResponse({"is_mine": item.resolved_by == name, "detail": detail})
+    detail = "" if item.status == Status.PENDING else how_it_was_decided(item)
+    return JsonResponse({"is_mine": item.decided_by == name, "detail": detail})
 
 
 def _vote(request: HttpRequest) -> Vote:
@@ -77,7 +87,7 @@ def _one_of_many(request: HttpRequest, request_id: UUID, vote: Vote) -> dict[str
             raise InvalidInput(_("Left out: high-risk requests are decided one at a time."))
         if item.kind != Kind.ACTION and vote.decision != "reject":
             raise InvalidInput(_("Left out: only actions can be approved together."))
-        status = decide(request_id, vote, actor=actor_of(request)).get_status_display()
+        status = decide(request_id, vote, actor=actor_of(request), seen_seq=0).get_status_display()
     except Refusal as refusal:
         return {"id": request_id, "done": False, "detail": refusal.detail}
     return {"id": request_id, "done": True, "detail": status}

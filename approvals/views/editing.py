@@ -65,12 +65,13 @@ def _edited(item: Request, draft: dict[str, Any] | None, raw: str | None) -> dic
 def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
     """The diff is of what would really run, after the tool's defaults and validators."""
     edit = rehearse_edit(item, edited)
-    result = edit.value
-    changes = differences(item.parameters, item.current.arguments, result)
+    # Compared with the masks in place, so that the diff can't be used to try out guesses at a secret.
+    result = remasked(item, edit.value, edited)
+    changes = differences(item.parameters, shown_arguments(item), result)
     if not changes:
         raise InvalidInput(_("Nothing has changed yet."))
     return {
         "changes": changes,
         "arguments": Layout().arguments(schemas.load(item.parameters).in_order(edit.masked)),
-        "arguments_json": drafts.raw_json(remasked(item, result, edited)),
+        "arguments_json": drafts.raw_json(result),
     }

@@ -1,11 +1,13 @@
 """What every page shares: signing in, roles, and refusals."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
@@ -14,6 +16,7 @@ from approvals.access import require_role
 from approvals.actors import Actor, Via
 from approvals.errors import Refusal, Unauthenticated
 from approvals.models import Role, User
+from approvals.text import with_markers
 from approvals.views.errors import is_from_script, refusal_page
 
 View = Callable[..., HttpResponse]
@@ -50,6 +53,19 @@ def actor_of(request: HttpRequest) -> Actor:
     return Actor.of(viewer(request), Via.BROWSER)
 
 
+def plain_text(text: str) -> HttpResponse:
+    """For what is too large to lay out."""
+    return HttpResponse(with_markers(text), content_type="text/plain; charset=utf-8")
+
+
 def typed(request: HttpRequest, field: str) -> str:
     """A form's text as it was typed: browsers send each line break as CRLF."""
     return request.POST.get(field, "").replace("\r\n", "\n").strip()
+
+
+def ids(fields: QueryDict, name: str) -> list[UUID]:
+    found = []
+    for text in fields.getlist(name)[:500]:
+        with suppress(ValueError):
+            found.append(UUID(text))
+    return found

@@ -1,6 +1,5 @@
 """The desk: the list, and one request beside it. A script asks the same addresses for just the part that it needs."""
 
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -12,8 +11,8 @@ from approvals import canonical
 from approvals.access import READERS, require_role, visible_request, visible_requests
 from approvals.actions.reserve import reserve_first
 from approvals.actions.reveal import reveal
-from approvals.arguments.secrets import shown_arguments
-from approvals.desk.detail import detail_of
+from approvals.arguments.secrets import blotter, shown_arguments
+from approvals.desk.detail import detail_of, with_its_run
 from approvals.desk.drafts import raw_json
 from approvals.desk.events import Snapshot, resume_point
 from approvals.desk.filters import Filter, View
@@ -21,7 +20,7 @@ from approvals.desk.listing import Tally, by_urgency, page_of
 from approvals.live.follower import last_seq
 from approvals.models import Reservation, Risk, Role, Status
 from approvals.views.errors import is_from_script
-from approvals.views.pages import actor_of, page, viewer
+from approvals.views.pages import actor_of, ids, page, plain_text, viewer
 
 _VIEWS = {
     View.MINE: _("For me"),
@@ -59,8 +58,13 @@ def show_secrets(request: HttpRequest, request_id: UUID) -> HttpResponse:
 
 @page(*READERS)
 def whole_arguments(request: HttpRequest, request_id: UUID) -> HttpResponse:
-    text = raw_json(shown_arguments(visible_request(viewer(request), request_id)))
-    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+    return plain_text(raw_json(shown_arguments(visible_request(viewer(request), request_id))))
+
+
+@page(*READERS)
+def whole_result(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    item = visible_request(viewer(request), request_id)
+    return plain_text(blotter(with_its_run(item))(canonical.plain(item.answer or item.output)))
 
 
 @page(*READERS)
@@ -74,12 +78,12 @@ def changes(request: HttpRequest) -> HttpResponse:
 @page(Role.REVIEWER, methods=("POST",))
 def next_request(request: HttpRequest) -> HttpResponse:
     """Reserves the most urgent request that nobody else is reading. Those that the reviewer `passed` come last."""
-    user, held = viewer(request), _ids(request, "held")
+    user, held = viewer(request), ids(request.POST, "held")
     wanted = Filter.read(request.GET, user)
     for_me = Filter(View.MINE, wanted.q, wanted.risk, wanted.tool, wanted.asker)
     waiting = visible_requests(user).filter(for_me.condition(user)).exclude(pk__in=held)
     free = waiting.exclude(pk__in=Reservation.live().exclude(reviewer=user).values("request"))
-    for candidates in (free.exclude(pk__in=_ids(request, "passed")), free):
+    for candidates in (free.exclude(pk__in=ids(request.POST, "passed")), free):
         if found := reserve_first(
             list(by_urgency(candidates).values_list("pk", flat=True)[:_CANDIDATES]), user, keep=held
         ):
@@ -106,11 +110,3 @@ def _list(request: HttpRequest) -> dict[str, Any]:
         "tools": sorted({row.tool for row in found.requests} - {""}),
         "askers": sorted({row.assistant or row.requester.username for row in found.requests}),
     }
-
-
-def _ids(request: HttpRequest, field: str) -> list[UUID]:
-    ids = []
-    for text in request.POST.getlist(field)[:500]:
-        with suppress(ValueError):
-            ids.append(UUID(text))
-    return ids

@@ -12,7 +12,7 @@ def viewers_zone(get_response: Callable[[HttpRequest], HttpResponse]) -> Callabl
         try:
             zone = ZoneInfo(request.COOKIES["sayso_zone"])
         except (KeyError, OSError, ValueError):
-            return get_response(request)
+            zone = None
         with timezone.override(zone):
             return get_response(request)
 

@@ -53,7 +53,12 @@ async function send(job) {
       finish(job);
       // An earlier try may have arrived though its answer didn't.
       if (isRetry && error.problem.decided_by === document.body.dataset.user) job.toast.done(error.message);
-      else job.toast.problem(`${titles}: ${gettext("Your decision was not taken.")} ${error.message}`, ...opening(job), job.toast.dismissal);
+      else
+        job.toast.problem(
+          `${titles}: ${gettext("Your decision was not taken.")} ${error.message}`,
+          ...opening(job),
+          job.toast.dismissal,
+        );
       job.onRefused();
     } else {
       job.state = "failed";
@@ -91,7 +96,9 @@ export async function reportLeftovers() {
     if ([...jobs].some((job) => job.key === key)) continue;
     try {
       await new Promise((resolve) => setTimeout(resolve, 1000)); // it may still be on its way
-      const standings = await Promise.all(requests.map(({ id }) => get(`/desk/${id}/standing`)));
+      const standings = await Promise.all(
+        requests.map(({ id, route }) => get(`/desk/${id}/standing?of=${route ?? ""}`)),
+      );
       standings.forEach(({ is_mine, detail }, index) => {
         const [toast, { id, title }] = [new Toast(), requests[index]];
         if (is_mine) return toast.done(`${gettext("Your decision arrived:")} ${title}`);

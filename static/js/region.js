@@ -41,5 +41,9 @@ export function keepLive(region) {
   }
 
   // A fetch that fails is made up for when the socket next connects.
-  listen(() => region.dataset.socket, () => refresh().catch(() => {}), refresh);
+  listen(
+    () => region.dataset.socket,
+    () => refresh().catch(() => {}),
+    refresh,
+  );
 }

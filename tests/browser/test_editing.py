@@ -46,3 +46,18 @@ def test_a_secret_is_revealed_on_the_record_and_never_kept_in_a_draft(sit):
     desk.page.get_by_label("pin", exact=True).fill("pin-9999")
     stored = desk.page.evaluate("JSON.stringify(sessionStorage)")
     assert ("draft" in stored, "pin-" in stored) == (True, False)
+
+
+def test_a_draft_neither_swallows_undo_nor_is_approved_away_in_bulk(sit):
+    one, drafted = file(), file()
+    desk = sit(path=drafted.get_absolute_url()).reads(drafted)
+    desk.press("e")
+    desk.page.get_by_label("amount", exact=True).fill("3")
+    desk.press("Escape", "x", "a")
+    expect(desk.page.get_by_role("dialog")).to_contain_text("you have begun to edit it")
+    desk.press("Escape", "Escape", "k")
+    desk.reads(one).stop_the_clock()
+    desk.press("a")
+    expect(desk.page.get_by_label("amount", exact=True)).to_have_value("3")
+    desk.press("u")
+    expect(desk.toasts).to_contain_text("Undone")

@@ -117,7 +117,12 @@ def test_the_keys_can_be_turned_off(sit):
 
 def test_x_selects_and_bulk_reports_each_outcome(sit):
     external_tool("wire", risk="high")
-    risky, taken, plain, spare = file(tool="wire"), file(refund_of(1)), file(refund_of(2)), file(refund_of(3))
+    risky, taken, plain, spare = (
+        file(tool="wire"),
+        file(refund_of(1)),
+        file(refund_of(2), summary="Look up the weather"),
+        file(refund_of(3)),
+    )
     desk = sit().reads(risky)
     for request in (taken, plain, spare):
         desk.press("x", "j")
@@ -126,6 +131,7 @@ def test_x_selects_and_bulk_reports_each_outcome(sit):
     vote(taken, "reject", by="ben")
     desk.press("a")
     expect(desk.page.get_by_role("dialog")).to_contain_text("Approve 2 requests?")
+    expect(desk.page.get_by_role("dialog")).to_contain_text('refund {"amount":2,"order":"A-17"}')
     desk.press("Enter")
     desk.button("Details").click()
     expect(desk.page.get_by_role("dialog").get_by_role("listitem")).to_contain_text(
@@ -134,6 +140,7 @@ def test_x_selects_and_bulk_reports_each_outcome(sit):
     desk.press("Escape")
     desk.row(spare).get_by_role("checkbox").check()
     desk.button("Reject", "#bulk").click()
+    expect(desk.page.get_by_label("Reason")).to_be_focused()
     desk.page.keyboard.type("Too many\n")
     eventually(lambda: fresh(spare).comment == "Too many")
     assert [fresh(request).status for request in (risky, taken, plain)] == ["pending", "rejected", "approved"]

@@ -15,7 +15,11 @@ from tests.support.cast import file, fresh
 from tests.support.services import eventually
 from tests.support.upstream import call, completion
 
-WCAG_22_AA = {"runOnly": {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}}
+# Preloading would copy style sheets into the page, which the CSP refuses.
+WCAG_22_AA = {
+    "preload": False,
+    "runOnly": {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]},
+}
 
 
 def fits_the_screen(page):

@@ -1,4 +1,4 @@
-// Deciding the open request, or the selected ones, and moving on.
+// Deciding the open request, and moving on.
 
 import { byId, element } from "../dom.js";
 import { post } from "../http.js";
@@ -13,36 +13,47 @@ import * as pane from "./pane.js";
 export const passed = new Set();
 
 const note = () => byId("note").value.trim();
-const titleOf = (open) => (list.rowOf(open.dataset.id) ? list.titleOf(list.rowOf(open.dataset.id)) : byId("detail-title").textContent);
+const titleOf = (open) =>
+  list.rowOf(open.dataset.id) ? list.titleOf(list.rowOf(open.dataset.id)) : byId("detail-title").textContent;
 
 export async function approve({ edited = false } = {}) {
   const open = pane.decidable();
   if (open?.dataset.status !== "pending") return;
   if (open.dataset.kind === "question") return byId("note").focus();
   if (editor.isEditing() && !edited) return editor.begin(); // never the old arguments, while an edit is on the screen
-  const fields = { decision: "approve", comment: note(), ...(edited && { arguments: editor.editedArguments() }) };
+  // `seen` is read now: a message that arrives behind the confirmation hasn't been read.
+  const fields = {
+    decision: "approve",
+    seen: open.dataset.seq,
+    comment: note(),
+    ...(edited && { arguments: editor.editedArguments() }),
+  };
   if (open.dataset.risk === "high") {
     const what = [element("p", {}, element("code", { className: "tool" }, open.querySelector(".tool").textContent))];
     what.push(...copies(byId(edited ? "review" : "arguments")));
     if (!(await ask("confirm", { heading: gettext("Approve this high-risk action?"), what }))) return;
     fields.confirmed = "yes";
   }
-  if (edited) submit(open, "decision", fields, gettext("Approving your edit of: %s"), gettext("Approved your edit of: %s"));
+  if (edited)
+    submit(open, "decision", fields, gettext("Approving your edit of: %s"), gettext("Approved your edit of: %s"));
   else submit(open, "decision", fields, gettext("Approving: %s"), gettext("Approved: %s"));
 }
 
-const copies = (part) => [...part.children].filter((child) => !child.matches("input, .buttons")).map((child) => child.cloneNode(true));
+const copies = (part) =>
+  [...part.children].filter((child) => !child.matches("input, .buttons")).map((child) => child.cloneNode(true));
 
 export async function reject() {
   const open = pane.decidable();
   if (open?.dataset.status !== "pending") return;
   const comment = await askReason(element("bdi", {}, titleOf(open)), open.dataset.kind === "question" ? "" : note());
-  if (comment !== null) submit(open, "decision", { decision: "reject", comment }, gettext("Rejecting: %s"), gettext("Rejected: %s"));
+  if (comment !== null)
+    submit(open, "decision", { decision: "reject", comment }, gettext("Rejecting: %s"), gettext("Rejected: %s"));
 }
 
 export function answer(text = note()) {
   const open = pane.decidable();
-  if (open && text) submit(open, "decision", { decision: "answer", answer: text }, gettext("Answering: %s"), gettext("Answered: %s"));
+  if (open && text)
+    submit(open, "decision", { decision: "answer", answer: text }, gettext("Answering: %s"), gettext("Answered: %s"));
 }
 
 export function resolve(outcome) {
@@ -54,13 +65,13 @@ function submit(open, route, fields, doing, done) {
   const { id, revision } = open.dataset;
   const title = titleOf(open);
   hold({
-    requests: [{ id, title }],
+    requests: [{ id, title, route }],
     address: `/desk/${id}/${route}`,
-    fields: { ...fields, revision },
+    fields: { seen: open.dataset.seq, ...fields, revision },
     doing: interpolate(doing, [title]),
     done: interpolate(done, [title]),
     onUndone: () => pane.open(id).catch(complain),
-    onRefused: list.decorate,
+    onRefused: () => [list.decorate(), pane.showControls()],
     onSent() {
       editor.forgetDraft({ id, revision });
       pane.noteShelf(id).set(null);
@@ -73,7 +84,8 @@ function submit(open, route, fields, doing, done) {
 }
 
 async function moveOn(isSettling) {
-  const following = isSettling && list.rows().find((row) => row.dataset.status === "unknown" && !heldIds().includes(row.dataset.id));
+  const following =
+    isSettling && list.rows().find((row) => row.dataset.status === "unknown" && !heldIds().includes(row.dataset.id));
   await (following ? pane.open(following.dataset.id) : next());
 }
 
@@ -89,7 +101,12 @@ export async function next() {
     if (!pane.isLatest(opening)) return;
     if (passed.has(id)) passed.clear(); // it has come round to the start
     if (id) await pane.open(id, { push: !leaving });
-    else pane.close(all_reserved ? gettext("Other reviewers are reading all the rest.") : gettext("Nothing more is waiting for you."));
+    else
+      pane.close(
+        all_reserved
+          ? gettext("Other reviewers are reading all the rest.")
+          : gettext("Nothing more is waiting for you."),
+      );
     await list.refresh();
     list.markOpen(pane.detail()?.dataset.id);
   } catch (error) {
@@ -97,40 +114,3 @@ export async function next() {
     throw error;
   }
 }
-
-export async function decideSelected(decision) {
-  const selected = [...list.selection.values()];
-  const whyNot = ({ risk, kind }) =>
-    risk === "high" ? gettext("left out, because it is high risk") : kind !== "action" && decision === "approve" ? gettext("left out, because it needs an answer") : "";
-  const chosen = selected.filter((request) => !whyNot(request));
-  const leftOut = selected.filter(whyNot).map((request) => line(request.title, whyNot(request)));
-  if (!chosen.length) return ask("outcomes", { what: element("ul", {}, ...leftOut) });
-  const what = element("ul", {}, ...chosen.map(({ title, revision }) => line(title, interpolate(gettext("revision %s"), [revision]))), ...leftOut);
-  const counted = (text) => interpolate(text, [chosen.length]);
-  let comment = "";
-  if (decision === "reject") comment = await askReason(what);
-  else if (!(await ask("confirm", { heading: counted(ngettext("Approve %s request?", "Approve %s requests?", chosen.length)), what }))) return;
-  if (comment === null) return;
-  hold({
-    requests: chosen.map(({ id, title }) => ({ id, title })),
-    address: "/desk/bulk",
-    fields: [["decision", decision], ["comment", comment], ...chosen.map(({ id, revision }) => ["request", `${id}:${revision}`])],
-    doing: counted(decision === "reject" ? ngettext("Rejecting %s request", "Rejecting %s requests", chosen.length) : ngettext("Approving %s request", "Approving %s requests", chosen.length)),
-    onUndone() {
-      for (const request of selected) list.selection.set(request.id, request);
-      list.decorate();
-    },
-    onRefused: list.decorate,
-    onSent({ outcomes }) {
-      list.decorate();
-      const report = element("ul", {}, ...outcomes.map(({ detail }, index) => line(chosen[index].title, detail)), ...leftOut);
-      const done = outcomes.filter((outcome) => outcome.done).length;
-      const text = interpolate(gettext("Decided %s of %s."), [done, selected.length]);
-      return { text, isProblem: done < selected.length, action: [gettext("Details"), () => ask("outcomes", { what: report })] };
-    },
-  });
-  list.clearSelection();
-  if (chosen.some(({ id }) => id === pane.detail()?.dataset.id)) await next();
-}
-
-const line = (title, remark) => element("li", {}, element("bdi", {}, title), " ", element("span", { className: "hint" }, `(${remark})`));

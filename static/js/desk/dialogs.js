@@ -8,10 +8,12 @@ export function ask(name, slots = {}) {
   for (const [slot, content] of Object.entries(slots)) {
     dialog.querySelector(`[data-slot=${slot}]`).replaceChildren(...[content].flat());
   }
-  dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    // Not from the close event alone: it comes later, and a quick key may have opened the dialog again by then.
+    dialog.onsubmit = ({ submitter }) => resolve(submitter?.value === "yes");
+    dialog.oncancel = () => resolve(false);
+    dialog.onclose = () => dialog.open || resolve(false);
   });
 }
 
@@ -39,7 +41,7 @@ rejecting.addEventListener("click", ({ target }) => {
   const chosen = target.closest("[data-reason]");
   if (!chosen) return;
   reason.value = chosen.dataset.reason;
-  rejecting.close("yes");
+  rejecting.querySelector("[value=yes]").click();
 });
 
 rejecting.addEventListener("keydown", (event) => {

@@ -6,13 +6,17 @@ import { complain, Toast } from "../toasts.js";
 
 const MASK = /^"?\[secret[ \d]*\]"?$/;
 
+const RETYPE = "[type it again]"; // the server refuses this as a value
+
 const shown = () => byId("detail").dataset;
 const form = () => byId("editor")?.querySelector("form");
 const draftOf = ({ id, revision }) => shelf("sessionStorage", `draft:${id}:${revision}`);
 let hasWarned = false;
+let latestLoad = 0;
 
 export const isEditing = () => Boolean(form());
 export const editedArguments = () => byId("edited").value;
+export const hasDraft = (request) => Boolean(draftOf(request).get()) || (isEditing() && shown().id === request.id);
 export const forgetDraft = (request) => draftOf(request).set(null);
 
 export function begin() {
@@ -22,10 +26,11 @@ export function begin() {
 
 export function resumeDraft() {
   const draft = draftOf(shown()).get();
-  if (draft) load(draft).catch(complain);
+  if (draft) load(draft, "", { takeFocus: false }).catch(complain); // the next key may be Undo, for the last request
 }
 
 export function discard() {
+  latestLoad++;
   forgetDraft(shown());
   byId("editor").replaceChildren();
   byId("editor").hidden = true;
@@ -39,15 +44,18 @@ export function showFields() {
   byId("fields").querySelector("input:not([type=hidden]), select, textarea")?.focus();
 }
 
-async function load(fields, change = "") {
-  const opened = byId("detail");
+async function load(fields, change = "", { takeFocus = true } = {}) {
+  const [opened, thisLoad] = [byId("detail"), ++latestLoad];
   const html = await post(`/desk/${shown().id}/edit`, [["revision", shown().revision], ["change", change], ...fields]);
-  if (opened !== byId("detail")) return;
+  if (opened !== byId("detail") || thisLoad !== latestLoad) return;
   const before = new Set(form() ? [...form().elements].map(({ name }) => name) : []);
   byId("editor").replaceChildren(parsed(html));
   byId("editor").hidden = false;
   opened.classList.add("editing");
-  form().oninput = saveDraft;
+  form().oninput = () => {
+    latestLoad++; // an answer that is still on its way would undo this
+    saveDraft();
+  };
   form().onsubmit = (event) => {
     event.preventDefault();
     load([...new FormData(form())], event.submitter?.value ?? "review").catch(complain); // on failure, the form stays
@@ -56,6 +64,7 @@ async function load(fields, change = "") {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form().requestSubmit();
   };
   if (change) saveDraft();
+  if (!takeFocus) return;
   const controls = [...form().querySelectorAll("input:not([type=hidden]), select, textarea")];
   const added = controls.find(({ name }) => !before.has(name)) ?? controls[0];
   (byId("refusal") ?? form().querySelector("[data-do=approve-edit]") ?? added)?.focus();
@@ -64,7 +73,9 @@ async function load(fields, change = "") {
 function saveDraft() {
   const secrets = new Set([...form().querySelectorAll("[data-secret] [name]")].map(({ name }) => name));
   let fields = [...new FormData(form())].map(([name, value]) =>
-    secrets.has(name) && !MASK.test(value) ? [name, name.startsWith("string:") ? "" : '""'] : [name, value],
+    secrets.has(name) && !MASK.test(value)
+      ? [name, name.startsWith("string:") ? RETYPE : JSON.stringify(RETYPE)]
+      : [name, value],
   );
   // Raw JSON doesn't say where its secrets are.
   if ("hasSecrets" in form().dataset && form().elements.raw) fields = null;

@@ -16,9 +16,11 @@ export function bindKeys(commands) {
   addEventListener("keydown", (event) => {
     const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
     // A held key would go on into the box or the dialog that it has opened, and a held Enter would press what comes next.
-    if (event.repeat && (event.code === acted || (event.key === "Enter" && !event.target.matches("textarea")))) return event.preventDefault();
+    if (event.repeat && (event.code === acted || (event.key === "Enter" && !event.target.matches("textarea"))))
+      return event.preventDefault();
     if (!event.repeat) acted = null;
-    if (event.isComposing || event.metaKey || (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph")) return;
+    if (event.isComposing || event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph")))
+      return;
     if (document.querySelector("dialog[open]")) return;
     if (event.key === "Escape" && isTyping) return event.target.blur();
     const command = commands[event.key];

@@ -107,7 +107,8 @@ export function clearSelection() {
   decorate();
 }
 
-const isSelectable = (row) => "selectable" in list().dataset && row.dataset.status === "pending" && !row.matches(".held");
+const isSelectable = (row) =>
+  "selectable" in list().dataset && row.dataset.status === "pending" && !row.matches(".held");
 
 export function decorate() {
   const held = new Set(heldIds());
@@ -120,9 +121,13 @@ export function decorate() {
     row.querySelector("a").ariaCurrent = id === openId ? "true" : null;
   }
   byId("arrivals").hidden = !arrivals.size;
-  byId("arrivals").textContent = interpolate(ngettext("%s new · Sort in", "%s new · Sort in", arrivals.size), [arrivals.size]);
+  byId("arrivals").textContent = interpolate(ngettext("%s new · Sort in", "%s new · Sort in", arrivals.size), [
+    arrivals.size,
+  ]);
   byId("bulk").hidden = !selection.size;
-  byId("bulk-count").textContent = interpolate(ngettext("%s selected", "%s selected", selection.size), [selection.size]);
+  byId("bulk-count").textContent = interpolate(ngettext("%s selected", "%s selected", selection.size), [
+    selection.size,
+  ]);
 }
 
 showCounts(JSON.parse(list().dataset.counts));

@@ -6,6 +6,7 @@ import { undo } from "../outbox.js";
 import { listen } from "../socket.js";
 import { complain } from "../toasts.js";
 import { notify } from "./alerts.js";
+import { decideSelected } from "./bulk.js";
 import * as deciding from "./deciding.js";
 import { ask } from "./dialogs.js";
 import * as editor from "./editor.js";
@@ -31,8 +32,8 @@ const commands = {
   answer: () => deciding.answer(),
   choose: ({ answer }) => deciding.answer(answer),
   resolve: ({ outcome }) => deciding.resolve(outcome),
-  "approve-selected": () => deciding.decideSelected("approve"),
-  "reject-selected": () => deciding.decideSelected("reject"),
+  "approve-selected": () => decideSelected("approve"),
+  "reject-selected": () => decideSelected("reject"),
   next: () => document.querySelector("[data-do=next]") && deciding.next(),
   edit: () => pane.decidable()?.querySelector("[data-do=edit]") && editor.begin(),
   "edit-more": editor.showFields,
@@ -94,7 +95,8 @@ document.addEventListener("submit", (event) => {
 });
 // Enter in the comment box hands the keys back. In an answer it sends, and Shift+Enter makes a new line.
 byId("pane").addEventListener("keydown", (event) => {
-  if (event.target.id !== "note" || event.key !== "Enter" || event.shiftKey || event.isComposing || event.repeat) return;
+  if (event.target.id !== "note" || event.key !== "Enter" || event.shiftKey || event.isComposing || event.repeat)
+    return;
   event.preventDefault();
   if (event.target.form) event.target.form.requestSubmit();
   else byId("detail-title").focus();
@@ -112,7 +114,11 @@ function takeEvent(event) {
 }
 
 const resuming = () => `?${list.query()}&after=${list.seq}`;
-const reconnect = listen(() => `/ws/queue${resuming()}`, takeEvent, async () => takeEvent(await get(`/desk/changes${resuming()}`)));
+const reconnect = listen(
+  () => `/ws/queue${resuming()}`,
+  takeEvent,
+  async () => takeEvent(await get(`/desk/changes${resuming()}`)),
+);
 
 async function applyFilters() {
   const given = new URLSearchParams([...new FormData(byId("filters"))].filter(([, value]) => value.trim()));

@@ -69,13 +69,18 @@ export function adopt() {
   opened.ariaBusy = "true";
   const thisOpening = latestOpening;
   setTimeout(() => thisOpening === latestOpening && (opened.ariaBusy = "false"), SETTLING_MS);
-  if (byId("controls")) byId("controls").hidden = heldIds().includes(id);
+  showControls();
   if (byId("note")) {
     byId("note").value = noteShelf(id).get() ?? "";
     byId("note").oninput = ({ target }) => noteShelf(id).set(target.value || null);
   }
   if (opened.dataset.status === "pending" && byId("controls")) resumeDraft();
   if (Number(list.rowOf(id)?.dataset.seq) > Number(opened.dataset.seq)) showChange();
+}
+
+/** They are hidden while a decision on the request is held, and once what is shown is out of date. */
+export function showControls() {
+  if (byId("controls")) byId("controls").hidden = heldIds().includes(detail().dataset.id) || !byId("outdated").hidden;
 }
 
 /** From now on no decision can be made on what is shown. Returns a number that the next opening outdates. */
@@ -97,7 +102,8 @@ export function close(note = "") {
 
 export function takeEvent(event) {
   const shown = detail()?.dataset;
-  if (shown && (event.reset || event.rows.some(({ id, seq }) => id === shown.id && seq > Number(shown.seq)))) showChange();
+  if (shown && (event.reset || event.rows.some(({ id, seq }) => id === shown.id && seq > Number(shown.seq))))
+    showChange();
 }
 
 async function showChange() {
@@ -109,7 +115,7 @@ async function showChange() {
   opened.dataset.seq = fresh.dataset.seq;
   byId("state").replaceChildren(...fresh.querySelector("#state").childNodes);
   if (["status", "revision"].some((name) => fresh.dataset[name] !== opened.dataset[name])) {
-    if (byId("controls")) byId("controls").hidden = true;
     byId("outdated").hidden = false;
+    showControls();
   }
 }

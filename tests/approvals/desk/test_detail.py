@@ -123,3 +123,8 @@ def test_an_outside_agent_gets_its_own_secrets_back_and_an_edit_keeps_each_with_
     api("ana", f"POST /requests/{request.pk}/decisions", {"decision": "approve", "revision": 1, "arguments": edited})
     claimed = api("bot", f"POST /requests/{request.pk}/claim").json()
     assert json.loads(claimed["arguments_json"]) == WALLET | {"cards": WALLET["cards"][1:], "note": "[secret]"}
+
+
+def test_a_secret_that_the_summary_repeats_is_neither_listed_nor_found(people):
+    request = file({"pin": "hunter2pass"}, parameters=SECRETS, summary="Set it to hunter2pass")
+    assert (request.plain_title, "hunter2pass" in request.words) == ("Set it to [secret]", False)

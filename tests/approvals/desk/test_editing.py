@@ -148,3 +148,17 @@ def test_a_diff_shows_only_what_changed():
         ("new", None, "null"),
     ]
     assert "<ins>Sam,</ins>" in changes[1].after
+
+
+def test_the_diff_confirms_no_guess_and_a_drafts_stand_in_is_refused(browse):
+    form = Form(browse("ana"), file(WALLET, parameters=SECRETS))
+    right, wrong = (form.press("review", **{'string:["pin"]': guess}) for guess in ("pin-0000", "pin-0001"))
+    assert right.response.context["changes"] == wrong.response.context["changes"]
+    assert "Type it again" in form.press("review", **{'string:["pin"]': "[type it again]"}).refusal
+
+
+def test_a_recursive_schema_or_a_deep_value_makes_no_huge_form(browse):
+    schema = {"type": "object", "properties": {f"p{n}": {"$ref": "#"} for n in range(10)}}
+    assert len(Form(browse("ana"), file({}, parameters=schema)).press('add:["p0"]').fields) <= 110
+    deep = file({"a": canonical.loads("[" * 58 + ",".join("1" * 20_000) + "]" * 58)})
+    assert len(Form(browse("ana"), deep).fields["raw"]) < 2 * len(deep.current.arguments_json)

@@ -60,8 +60,17 @@ def test_markdown_has_a_preview_and_its_source_and_loads_nothing():
     assert (html.count("https://example.org"), "\u202e" in html) == (2, False)
 
 
-@pytest.mark.parametrize("text", ["| a |\n|---|\n| b | wire it all |", "```send it to eve\ncode\n```"])
-def test_markdown_whose_preview_would_hide_words_is_shown_as_it_is(text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| a |\n|---|\n| b | wire it all |",
+        "```send it to eve\ncode\n```",
+        "# Pay\n2*50*10 dollars",
+        "- 500 USD\n+ 20 USD",
+        "|a" * 50 + "|\n" + "|-" * 50 + "|\na",
+    ],
+)
+def test_markdown_whose_preview_would_mislead_or_be_slow_is_shown_as_it_is(text):
     assert 'class="markdown"' not in Layout().text(text)
 
 
@@ -99,3 +108,7 @@ def test_a_thousand_keys_and_the_deepest_nesting_are_shown_whole():
 def test_a_title_is_the_template_or_the_summary_or_the_first_arguments(template, summary, title):
     arguments = canonical.loads(f'{{"amount": 42.50, "fee": 1, "note": "{"n" * 99}", "to": [{{"order": "A-17"}}]}}')
     assert "".join(title_of(template, summary, "refund", '{"properties":{"to":{},"note":{}}}', arguments)) == title
+
+
+def test_a_markdown_list_keeps_its_own_numbers():
+    assert '<li value="30">days' in Layout().text("1. first\n30. days to pay")

@@ -4,7 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.support.cast import external_tool, file, fresh, pending, refund_of, report, start, take, vote, work
+from approvals.models import Request
+from tests.support.cast import external_tool, file, fresh, pending, refund_of, report, say, start, take, vote, work
 from tests.support.server import ROOT
 from tests.support.upstream import call
 
@@ -21,6 +22,9 @@ def test_each_page_checks_the_role(model, browse):
         "GET /": [302, 403, 302, 200, 200, 200, 200],
         f"GET /requests/{request.pk}": [302, 403, 403, 404, 200, 200, 200],
         f"GET /requests/{request.pk}/arguments": [302, 403, 403, 404, 200, 200, 200],
+        f"GET /requests/{request.pk}/result": [302, 403, 403, 404, 200, 200, 200],
+        f"GET /runs/{run.pk}/text": [302, 403, 403, 404, 200, 200, 200],
+        "GET /desk/calls": [302, 403, 403, 403, 403, 200, 403],
         "GET /desk/changes": [302, 403, 403, 200, 200, 200, 200],
         "POST /desk/next": [302, 403, 403, 403, 403, 200, 403],
         "POST /desk/bulk": [302, 403, 403, 403, 403, 422, 403],
@@ -142,3 +146,31 @@ def test_every_word_in_a_template_is_marked_for_translation():
         text = re.sub(r"(?s)\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}", "", text)
         labels = re.findall(r'(?:aria-label|placeholder|title|alt)="([^"]*)"', text)
         assert set(re.findall(r"[A-Za-z]{2,}", " ".join([re.sub(r"<[^>]*>", " ", text), *labels]))) <= {"Sayso"}, path
+
+
+def test_an_approval_that_has_not_seen_a_message_is_refused(model, browse):
+    model.turns = [[call("refund", refund_of(1))]]
+    run, ana = start(), browse("ana")
+    [request] = pending(run)
+    say(run, "Stop.")
+    path = f"/desk/{request.pk}/decision"
+    assert ana.post(path, APPROVE | {"seen": request.changed_seq}).status_code == 409
+    assert "new message" in ana.post("/desk/bulk", {"decision": "approve", "request": f"{request.pk}:1"}).text
+    assert ana.post(path, APPROVE | {"seen": fresh(request).changed_seq}).status_code == 200
+
+
+def test_a_later_page_learns_whose_decision_stands(browse):
+    request = report(take(vote(file())), "unknown")
+    asked = [("ana", "decision"), ("ben", "decision"), ("ana", "resolution")]
+    answers = [browse(who).get(f"/desk/{request.pk}/standing?of={of}") for who, of in asked]
+    assert [answer.json()["is_mine"] for answer in answers] == [True, False, False]
+
+
+def test_a_long_task_and_a_long_result_link_to_their_whole_text(model, browse):
+    model.turns, model.on_effect = [[call("look_up", {})]], lambda effect: (200, "r" * 12_000 + "THE END")
+    run, audrey = start("t" * 12_000 + "THE END"), browse("audrey")
+    work()
+    page = audrey.get(Request.objects.get().get_absolute_url()).text
+    links = set(re.findall(r'href="([^"]+)" target="_blank">Open the whole', page))
+    assert ("THE END" in page, len(links), f"/runs/{run.pk}/text" in links) == (False, 2, True)
+    assert all("THE END" in audrey.get(link).text for link in links)
