@@ -27,7 +27,7 @@ class Desk:
 
     def stop_the_clock(self):
         """From now on the page's time passes only in `wait`, so that no test races the three seconds."""
-        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 1)
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 10)
 
     def wait(self, seconds):
         self.page.clock.run_for(int(seconds * 1000))
