@@ -11,8 +11,7 @@ from agents.costs import dollars
 from agents.models import Step
 from agents.transcript import Entry, Exchange
 from approvals.arguments.secrets import blotter
-from approvals.canonical import plain
-from approvals.desk.known import parsed
+from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
 
 _BUDGET = 1_000_000  # of HTML for a whole run; past it, each value is cut short, and says so
@@ -43,9 +42,8 @@ def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment
     def shown(exchange: Exchange) -> ShownCall:
         if exchange.request is None:
             return ShownCall(exchange, None, layout.text(blot(exchange.error)))
-        result = exchange.request.answer or exchange.request.output
-        laid_out = layout.value(parsed(blot(plain(result)))) if result not in ("", "null") else None
-        return ShownCall(exchange, layout.code(exchange.shown_json), laid_out)
+        result = laid_out_result(exchange.request, layout, blot)
+        return ShownCall(exchange, layout.code(exchange.shown_json), result)
 
     def moment(entry: Entry) -> Moment:
         text = entry.step.content["text"]

@@ -13,12 +13,10 @@ from approvals.audit.chain import new_salt, record
 from approvals.audit.format import salted_digest
 from approvals.audit.vocabulary import Action
 from approvals.errors import NotFound
-from approvals.models import OPEN, Decision, Request, Revision, Status, Tool, User
+from approvals.models import DECIDED, OPEN, Decision, Request, Revision, Status, Tool, User
 from approvals.rules.judge import Verdict
 from approvals.signals import status_changed
 from approvals.titles import title_of
-
-_OUTCOMES = (Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED)
 
 
 def load(request_id: UUID) -> Request:
@@ -35,7 +33,7 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
     if "status" in fields:
         fields.setdefault("due_at", None)
         fields["ended_at"] = None if fields["status"] in OPEN else entry.at
-    if fields.get("status") in _OUTCOMES:
+    if fields.get("status") in DECIDED:
         texts = fields.get("decided_by", request.decided_by), fields.get("comment", "")
         fields |= {"decided_seq": entry.seq, "words": search.words_once_decided(request, fields["status"], *texts)}
         search.index_decided(entry.seq, fields["words"])

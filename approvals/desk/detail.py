@@ -8,9 +8,9 @@ from approvals import canonical
 from approvals.access import can_decide
 from approvals.actions.decide import how_it_was_decided
 from approvals.arguments import schemas
-from approvals.arguments.secrets import blotter, masked, secrets_of
+from approvals.arguments.secrets import blotter, secrets_of, shown_arguments
 from approvals.desk.diff import changes_since_proposed
-from approvals.desk.known import parsed, what_is_known
+from approvals.desk.known import laid_out_result, what_is_known
 from approvals.desk.precedents import precedents, recent_reasons
 from approvals.desk.values import Layout
 from approvals.models import AuditEntry, Kind, Request, Reservation, Status, Tool, User
@@ -19,7 +19,7 @@ _ENTRIES, _CHOICES = 100, 20
 
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
-    arguments = request.current.arguments if revealed else masked(request.parameters, request.current.arguments)
+    arguments = request.current.arguments if revealed else shown_arguments(request)
     run = with_its_run(request)
     blot = blotter(run)
     known = what_is_known(request, arguments, run, blot)
@@ -27,7 +27,7 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
     earlier, has_more_earlier = precedents(request, user)
     may_decide = can_decide(user, request)
     others = Reservation.live().filter(request=request).exclude(reviewer=user)
-    result = request.answer or request.output
+    latest_entries = AuditEntry.objects.filter(request=request.pk).defer("details").order_by("-seq")[:_ENTRIES]
     return {
         "item": request,
         "description": Tool.objects.filter(name=request.tool).values_list("description", flat=True).first(),
@@ -44,13 +44,9 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
         "summary": Layout().text(blot(request.summary)) if request.summary.strip() else "",
         "earlier": earlier,
         "has_more_earlier": has_more_earlier,
-        "entries": list(AuditEntry.objects.filter(request=request.pk).defer("details").order_by("-seq")[:_ENTRIES])[
-            ::-1
-        ],
+        "entries": list(latest_entries)[::-1],
         "most_entries": _ENTRIES,
-        "result": Layout(whole=reverse("whole_result", args=[request.pk])).value(parsed(blot(canonical.plain(result))))
-        if result not in ("", "null")
-        else "",
+        "result": laid_out_result(request, Layout(whole=reverse("whole_result", args=[request.pk])), blot),
         "how_it_was_decided": "" if request.status == Status.PENDING else how_it_was_decided(request),
         "may_decide": may_decide,
         "reserved_by": others.values_list("reviewer__username", flat=True).first(),

@@ -70,7 +70,13 @@ def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request
     return Known(findings, len(ranked[_RESULTS:]), seen, whole_ids - seen, True, is_partial)
 
 
-def parsed(output: str) -> Any:
+def laid_out_result(request: Request, layout: Layout, blot: Callable[[str], str]) -> SafeString | None:
+    """Its answer or its output, if it has one."""
+    result = request.answer or request.output
+    return layout.value(_parsed(blot(canonical.plain(result)))) if result not in ("", "null") else None
+
+
+def _parsed(output: str) -> Any:
     """An `http` tool's output is text, which is usually JSON."""
     try:
         return canonical.loads(output) if len(output) <= _PARSED_CHARACTERS else output
@@ -88,7 +94,7 @@ def _is_id(path: Path, value: Any) -> bool:
 
 
 def _finding(source: Request, output: str, ids: set[str], *, whole: bool) -> Finding:
-    value = parsed(output)
+    value = _parsed(output)
     holders = [] if whole else list({canonical.dumps(part): part for part in _holders(value, ids)}.values())
     shown = partial(Layout, budget=_BUDGET, shared=ids, compact=True, whole=reverse("whole_result", args=[source.pk]))
     everything = shown().value(value)

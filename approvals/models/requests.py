@@ -37,6 +37,7 @@ class Status(models.TextChoices):
 
 TIMED = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
 OPEN = [*TIMED, Status.UNKNOWN]
+DECIDED = [Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED]  # ways out of pending
 CLAIMED = [Status.EXECUTING, Status.UNKNOWN, Status.SUCCEEDED, Status.FAILED]
 
 

@@ -18,7 +18,7 @@ from approvals.desk.events import Snapshot, resume_point
 from approvals.desk.filters import Filter, View
 from approvals.desk.listing import Tally, by_urgency, page_of
 from approvals.live.follower import last_seq
-from approvals.models import Reservation, Risk, Role, Status
+from approvals.models import DECIDED, Reservation, Risk, Role
 from approvals.views.errors import is_from_script
 from approvals.views.pages import actor_of, ids, page, plain_text, viewer
 
@@ -28,7 +28,6 @@ _VIEWS = {
     View.UNKNOWN: _("Needs settling"),
     View.DECIDED: _("Decided"),
 }
-_OUTCOMES = [Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED]
 _CANDIDATES = 20
 
 
@@ -106,7 +105,7 @@ def _list(request: HttpRequest) -> dict[str, Any]:
         "tabs": [(view, _VIEWS[view], wanted.query(view=view), counts.get(view)) for view in views],
         "counts_json": canonical.dumps(counts),
         "risks": Risk.choices,
-        "outcomes": [(status.value, status.label) for status in _OUTCOMES],
+        "outcomes": [(status.value, status.label) for status in DECIDED],
         "tools": sorted({row.tool for row in found.requests} - {""}),
         "askers": sorted({row.assistant or row.requester.username for row in found.requests}),
     }
