@@ -5,21 +5,25 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.models import Run
-from approvals.access import READERS, acting_user, require_role, visible_requests
+from approvals.access import READERS, acting_user, hidden_tools, require_role
 from approvals.actors import Actor
 from approvals.errors import Forbidden, NotFound
-from approvals.models import Role, User
+from approvals.models import Request, Role, User
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
-    """A reviewer sees a run as the context of a request, so only once it has made one."""
+    """A reviewer sees a run as the context of a request, so only once it has made one.
+
+    Its conversation may repeat what any of its tools returned, so they must be allowed to see all of those.
+    """
     require_role(user, *READERS)
     runs = Run.objects.select_related("definition__assistant", "requester")
     if user.has_role(Role.AUDITOR):
         return runs
     own = Q(requester=user) if user.has_role(Role.REQUESTER) else Q(pk=None)
     if user.has_role(Role.REVIEWER):
-        return runs.filter(own | Q(Exists(visible_requests(user).filter(run=OuterRef("pk")))))
+        requests, hidden = Request.objects.filter(run=OuterRef("pk")), hidden_tools(user)
+        return runs.filter(own | Q(Exists(requests), *([~Exists(requests.filter(tool__in=hidden))] if hidden else [])))
     return runs.filter(own)
 
 

@@ -81,6 +81,7 @@ class ToolForm(ActionForm):
         kept = self.instance.execution if self.instance.execution.get("kind") == kind else {}
         unused = {"http": (), "python": ("url", "method", "parameters"), "external": ("url", "method", "timeout")}[kind]
         values = {key: value for key, value in values.items() if key not in unused}
+        values["group"] = values["group"] and values["group"].name
         if "parameters" in values:
             try:
                 values["parameters"] = canonical.loads(values["parameters"])
@@ -92,11 +93,11 @@ class ToolForm(ActionForm):
 class ToolAdmin(ActionAdmin):
     form = ToolForm
     fieldsets = [
-        (None, {"fields": ["name", "title", "description", "parameters", "risk", "active", "version"]}),
+        (None, {"fields": ["name", "title", "description", "parameters", "risk", "group", "active", "version"]}),
         ("How it runs", {"fields": [*_SETTINGS, "set_by_apply", "read_only", "repeatable"]}),
     ]
     readonly_fields = ["version", "set_by_apply"]
-    list_display = ["name", "runs_as", "risk", "read_only", "repeatable", "version", "active"]
+    list_display = ["name", "runs_as", "risk", "group", "read_only", "repeatable", "version", "active"]
     list_filter = ["risk", "active"]
     search_fields = ["name", "description"]
     ordering = ["name"]
@@ -129,7 +130,7 @@ class AssistantForm(ActionForm):
 
 class AssistantAdmin(ActionAdmin):
     form = AssistantForm
-    fields = ["name", "model", "instructions", "tools", "max_steps", "active", "version"]
+    fields = ["name", "model", "instructions", "tools", "max_steps", "claims_risk", "active", "version"]
     readonly_fields = ["version"]
     list_display = ["name", "model", "max_steps", "version", "active"]
     ordering = ["name"]

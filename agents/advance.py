@@ -13,11 +13,11 @@ from agents.autogen.converse import converse
 from agents.calls import offers
 from agents.heartbeat import renewing
 from agents.models import Step
-from agents.outbound import describe
 from agents.providers.replies import ProviderError
 from agents.transcript import load_transcript
 from approvals.errors import Refusal
 from approvals.models import Role
+from approvals.outbound import describe
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,15 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.actions.wake import on_status_changed
+        from agents.events import describe_run
+        from agents.models import Assistant
         from agents.tools.kinds import normalise
         from approvals.arguments.calls import normalisers
+        from approvals.notifications.webhooks import run_describers
         from approvals.signals import status_changed
+        from approvals.stops import name_sources
 
         status_changed.connect(on_status_changed)
         normalisers.append(normalise)
+        run_describers.append(describe_run)
+        name_sources["assistant"] = lambda: Assistant.objects.values_list("name", flat=True)

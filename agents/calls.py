@@ -15,6 +15,10 @@ from approvals.text import shortened, storable
 
 CALLS_PER_REPLY = 50
 
+# An argument that the model is offered with each tool, and that no tool ever gets.
+_CLAIM = "sayso_risk"
+_CLAIM_SCHEMA = {"type": "string", "enum": ["medium", "high"], "description": "Only if this call is unusually risky."}
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -34,9 +38,17 @@ class Invalid:
 def offers(run: Run) -> list[Offer]:
     names = run.definition.tools
     tools = [tool for tool in Tool.objects.filter(name__in=names, active=True) if kind_of(tool).run]
-    known = {tool.name: Offer(tool.name, tool.description, tool.parameters) for tool in tools}
+    known = {tool.name: Offer(tool.name, tool.description, _parameters(tool, run)) for tool in tools}
     known[ask.NAME] = Offer(ask.NAME, ask.DESCRIPTION, ask.PARAMETERS)
     return [known[name] for name in names if name in known]
+
+
+def _parameters(tool: Tool, run: Run) -> str:
+    if not run.definition.claims_risk:
+        return tool.parameters
+    schema = canonical.loads(tool.parameters)
+    schema["properties"] = schema.get("properties", {}) | {_CLAIM: _CLAIM_SCHEMA}
+    return canonical.dumps(schema, sort_keys=False)
 
 
 def check_calls(run: Run, reply: Reply, offered: list[str]) -> list[Checked | Invalid]:
@@ -60,7 +72,8 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
         context = {"reference": run.reference, "metadata": canonical.loads(run.metadata)}
         if call.name == ask.NAME:
             return check(ask.question(arguments, **context))
-        return check(Proposal.read({"tool": call.name, "arguments": arguments, **context}))
+        risk = arguments.pop(_CLAIM, None) if run.definition.claims_risk else None
+        return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}))
     except Refusal as refusal:
         return _invalid(call, refusal.detail)
 

@@ -12,15 +12,15 @@ from django.db import close_old_connections, connections
 from django.utils import timezone
 
 from agents.heartbeat import renewing
-from agents.outbound import describe
 from agents.tools.context import NotDone
 from agents.tools.kinds import kind_of
 from approvals.actions.claim import Lease, claim, renew
 from approvals.actions.settle import Result, settle
 from approvals.actors import WORKER
-from approvals.errors import ConflictingResult, NotClaimable
+from approvals.errors import ConflictingResult, NotClaimable, Stopped
 from approvals.faults import fault_point
 from approvals.models import Request, Tool
+from approvals.outbound import describe
 from approvals.transactions import writing
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def execute(request_id: UUID) -> None:
     with writing("claim"):
         try:
             request = claim(request_id, lease, actor=WORKER)
-        except NotClaimable:
+        except (NotClaimable, Stopped):
             return
         tool = Tool.objects.get(name=request.tool)  # under the claim's lock, so it is the version that was approved
     close_old_connections()  # back to the pool while the tool runs

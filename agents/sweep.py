@@ -2,26 +2,32 @@
 
 import time
 from collections.abc import Callable, Iterable
-from uuid import UUID
+from typing import Generic, TypeVar
 
 from django.utils import timezone
 
 from agents.models import Run, RunStatus
-from agents.wakeups import wake_executor, wake_run
+from agents.wakeups import wake_executor, wake_lane, wake_run
 from approvals import sweep as gate
+from approvals.notifications import outbox
+from approvals.notifications.fanout import fan_out
 
 _LONGEST_PAUSE_SECONDS = 16.0
-_CHECKPOINT_LOOK_SECONDS = 60.0
+_CHORES_SECONDS = 60.0
+
+Key = TypeVar("Key")
 
 
 class Sweep:
     def __init__(self) -> None:
         self._executors, self._runs = _Reminders(wake_executor), _Reminders(wake_run)
-        self._next_checkpoint_look = 0.0
+        self._lanes = _Reminders(wake_lane)
+        self._next_chores = 0.0
 
     def recover(self) -> None:
         """For the one-process server as it starts: whoever held a worker's lease died with the last one."""
         gate.end_worker_leases()
+        outbox.end_leases()
         Run.objects.filter(status=RunStatus.RUNNING).update(due_at=timezone.now())
 
     def once(self) -> None:
@@ -29,19 +35,22 @@ class Sweep:
         self._executors.remind(gate.ready_for_workers())
         due = Run.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
         self._runs.remind(due.values_list("pk", "due_at")[: gate.BATCH])
-        if time.monotonic() >= self._next_checkpoint_look:
-            self._next_checkpoint_look = time.monotonic() + _CHECKPOINT_LOOK_SECONDS
+        if time.monotonic() >= self._next_chores:
+            self._next_chores = time.monotonic() + _CHORES_SECONDS
             gate.checkpoint_if_due()
+            outbox.tidy()
+        fan_out()
+        self._lanes.remind(outbox.due_lanes())
 
 
-class _Reminders:
+class _Reminders(Generic[Key]):
     """Wakes each due thing less and less often, so that a backlog doesn't fill the broker with copies."""
 
-    def __init__(self, wake: Callable[[UUID], None]) -> None:
+    def __init__(self, wake: Callable[[Key], None]) -> None:
         self._wake = wake
-        self._sent: dict[tuple[UUID, object], tuple[float, float]] = {}
+        self._sent: dict[tuple[Key, object], tuple[float, float]] = {}
 
-    def remind(self, due: Iterable[tuple[UUID, object]]) -> None:
+    def remind(self, due: Iterable[tuple[Key, object]]) -> None:
         """Each item is an id and its due time, so that the same id due anew starts afresh."""
         now, earlier, self._sent = time.monotonic(), self._sent, {}
         for item in due:

@@ -1,4 +1,4 @@
-"""The two Celery tasks. Each is safe to receive twice."""
+"""The Celery tasks. Each is safe to receive twice."""
 
 from uuid import UUID
 
@@ -8,6 +8,7 @@ from django.db import close_old_connections
 from agents import wakeups
 from agents.advance import advance
 from agents.execution import execute
+from approvals.notifications.deliver import deliver
 
 
 @shared_task(name=wakeups.EXECUTE)  # type: ignore[untyped-decorator]
@@ -22,5 +23,13 @@ def execute_request(request_id: str) -> None:
 def advance_run(run_id: str) -> None:
     try:
         advance(UUID(run_id))
+    finally:
+        close_old_connections()
+
+
+@shared_task(name=wakeups.DELIVER)  # type: ignore[untyped-decorator]
+def deliver_lane(lane: str) -> None:
+    try:
+        deliver(lane)
     finally:
         close_old_connections()

@@ -15,7 +15,8 @@ from agents.transcript import load_transcript
 from approvals.access import READERS
 from approvals.errors import Refusal
 from approvals.models import Role
-from approvals.views.pages import actor_of, page, plain_text, typed, viewer
+from approvals.signin.sessions import actor_of
+from approvals.views.pages import page, plain_text, typed, viewer
 
 _ROWS = 50
 

@@ -9,9 +9,9 @@ from django.db import transaction
 
 logger = logging.getLogger(__name__)
 
-# An approved action never waits behind slow model calls.
-ACTIONS_QUEUE, RUNS_QUEUE = "actions", "runs"
-EXECUTE, ADVANCE = "sayso.execute", "sayso.advance"
+# An approved action never waits behind slow model calls, or a dead mail server.
+ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
+EXECUTE, ADVANCE, DELIVER = "sayso.execute", "sayso.advance", "sayso.deliver"
 
 
 def wake_executor(request_id: UUID) -> None:
@@ -22,7 +22,11 @@ def wake_run(run_id: UUID) -> None:
     transaction.on_commit(partial(_send, ADVANCE, RUNS_QUEUE, run_id))
 
 
-def _send(task: str, queue: str, object_id: UUID) -> None:
+def wake_lane(lane: str) -> None:
+    _send(DELIVER, DELIVERIES_QUEUE, lane)
+
+
+def _send(task: str, queue: str, object_id: UUID | str) -> None:
     try:
         current_app.send_task(task, [str(object_id)], queue=queue, ignore_result=True, retry=False)
     except Exception as error:

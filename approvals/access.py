@@ -1,43 +1,65 @@
-"""Who may see and do what. Pages, routes, sockets and actions all ask here."""
+"""Who may see and do what. Pages, routes, sockets, notifications and actions all ask here."""
 
+from enum import Enum, auto
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.actors import Actor
-from approvals.errors import Forbidden, NotFound, OwnRequest
-from approvals.models import Executor, Request, Role, User
+from approvals.errors import Forbidden, NotFound, OwnRequest, Refusal, WrongGroup
+from approvals.in_force import in_force
+from approvals.models import Clearance, Executor, Request, Role, User
+from approvals.rules.demands import Demands
 
 READERS = (Role.REVIEWER, Role.REQUESTER, Role.AUDITOR)
 
 
 def require_role(user: User, *roles: Role) -> None:
     if not any(map(user.has_role, roles)):
-        raise Forbidden(f"This needs an active account with the {' or '.join(roles)} role.")
+        by_scope = f" This token's scope is {user.scope}." if user.is_active and set(roles) & set(user.roles) else ""
+        raise Forbidden(f"This needs an active account with the {' or '.join(roles)} role.{by_scope}")
 
 
-def acting_user(actor: Actor, role: Role) -> User:
+def acting_user(actor: Actor, *roles: Role) -> User:
     """The actor's user, read again under the lock: a role taken away a moment ago no longer counts."""
     if actor.user is None:
-        raise Forbidden(f"Only a user with the {role} role can do this.")
-    user = User.objects.get(pk=actor.user.pk)
-    require_role(user, role)
+        raise Forbidden(f"Only a user with the {' or '.join(roles)} role can do this.")
+    user = in_force().users[actor.user.username]
+    require_role(user, *roles)
+    require_role(actor.user, *roles)  # within its token's scope
     return user
 
 
-def sees_every_request(user: User) -> bool:
+def clearance(user: User) -> Clearance:
+    user.clearance = user.clearance or in_force().users[user.username].clearance
+    assert user.clearance
+    return user.clearance
+
+
+def hidden_tools(user: User) -> frozenset[str]:
+    """Those that belong to groups which the user is not in. An auditor reads everything."""
+    return frozenset() if user.has_role(Role.AUDITOR) else clearance(user).hidden_tools
+
+
+def sees_others(user: User) -> bool:
     return user.has_role(Role.REVIEWER) or user.has_role(Role.AUDITOR)
 
 
-def can_see(user: User, requester_id: int) -> bool:
-    return sees_every_request(user) or (user.has_role(Role.REQUESTER) and requester_id == user.pk)
+def can_see(user: User, request: Request) -> bool:
+    is_own = user.has_role(Role.REQUESTER) and request.requester_id == user.pk
+    return is_own or (sees_others(user) and request.tool not in hidden_tools(user))
 
 
 def visible_requests(user: User) -> QuerySet[Request]:
+    """`can_see`, for the database."""
     require_role(user, *READERS)
     requests = Request.objects.select_related("current", "requester")
-    return requests if sees_every_request(user) else requests.filter(requester=user)
+    if not sees_others(user):
+        return requests.filter(requester=user)
+    if hidden := hidden_tools(user):
+        return requests.filter(~Q(tool__in=hidden) | (Q(requester=user) if user.has_role(Role.REQUESTER) else Q()))
+    return requests
 
 
 def visible_request(user: User, request_id: UUID) -> Request:
@@ -52,19 +74,49 @@ def filed_by(user: User, request: Request) -> bool:
     return request.requester_id == user.pk and request.executor == Executor.REQUESTER
 
 
-def can_decide(user: User, request: Request) -> bool:
-    return user.has_role(Role.REVIEWER) and not filed_by(user, request)
+class _Obstacle(Enum):
+    """Why a reviewer may not decide a request."""
+
+    FILED_IT = auto()
+    STARTED_IT = auto()
+    TOOLS_GROUP = auto()
+    RULES_GROUP = auto()
 
 
-def decidable_by(user: User) -> Q:
-    """`can_decide`, for the database."""
-    return ~Q(requester=user, executor=Executor.REQUESTER) if user.has_role(Role.REVIEWER) else Q(pk=None)
+def can_decide(user: User, request: Request, demands: Demands | None = None) -> bool:
+    return user.has_role(Role.REVIEWER) and not _obstacle(user, request, demands or request.demands)
+
+
+def refusal_to_decide(user: User, request: Request) -> Refusal | None:
+    """For a reviewer."""
+    match _obstacle(user, request, request.demands):
+        case _Obstacle.FILED_IT:
+            return OwnRequest(_("You filed this request, so someone else must decide it."))
+        case _Obstacle.STARTED_IT:
+            return OwnRequest(_("You started this run, and a rule demands that someone else decides."))
+        case _Obstacle.TOOLS_GROUP:
+            return WrongGroup(_("Only its tool's group may decide this request."))
+        case _Obstacle.RULES_GROUP:
+            return WrongGroup(_("Only members of %s may decide this request.") % _(" or ").join(request.demands.groups))
+    return None
+
+
+def _obstacle(user: User, request: Request, demands: Demands) -> _Obstacle | None:
+    if filed_by(user, request):
+        return _Obstacle.FILED_IT
+    if request.tool in clearance(user).hidden_tools:
+        return _Obstacle.TOOLS_GROUP
+    if demands.independent and request.requester_id == user.pk:
+        return _Obstacle.STARTED_IT
+    return _Obstacle.RULES_GROUP if demands.groups and clearance(user).groups.isdisjoint(demands.groups) else None
 
 
 def deciding_user(actor: Actor, request: Request) -> User:
     user = acting_user(actor, Role.REVIEWER)
-    if not can_decide(user, request):
-        raise OwnRequest(_("You filed this request, so someone else must decide it."))
+    if not can_see(user, request):
+        raise NotFound(_("There is no such request."))
+    if refusal := refusal_to_decide(user, request):
+        raise refusal
     return user
 
 

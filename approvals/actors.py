@@ -11,6 +11,9 @@ class Via(StrEnum):
     BROWSER = "browser"
     TOKEN = "token"
     COMMAND = "command"
+    # Whoever runs the server can make these for anyone, so they don't prove that their user acted.
+    COMMAND_LINK = "command-link"
+    COMMAND_TOKEN = "command-token"
     ASSISTANT = "assistant"
     WORKER = "worker"
     SERVER = "server"
@@ -22,10 +25,11 @@ class Actor:
     kind: Literal["user", "rule", "system"]
     via: Via
     user: User | None = None
+    token: int | None = None
 
     @classmethod
-    def of(cls, user: User, via: Via) -> Self:
-        return cls(user.username, "user", via, user)
+    def of(cls, user: User, via: Via, token: int | None = None) -> Self:
+        return cls(user.username, "user", via, user, token)
 
     @classmethod
     def rule(cls, name: str) -> Self:

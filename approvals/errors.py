@@ -43,6 +43,10 @@ class OwnRequest(Forbidden):
     type, title = "own-request", "Nobody decides their own request"
 
 
+class WrongGroup(Forbidden):
+    type, title = "wrong-group", "Another group decides this request"
+
+
 class NotFound(Refusal):
     status, type, title = 404, "not-found", "Not found"
 
@@ -53,6 +57,10 @@ class WrongMethod(Refusal):
 
 class AlreadyDecided(Refusal):
     status, type, title = 409, "already-decided", "The request was already decided"
+
+
+class AlreadyVoted(Refusal):
+    status, type, title = 409, "already-voted", "You have already approved this revision"
 
 
 class StaleRevision(Refusal):
@@ -99,5 +107,17 @@ class EditDenied(Refusal):
     status, type, title = 422, "edit-denied", "A rule denies the edit"
 
 
+class CommentRequired(Refusal):
+    status, type, title = 422, "comment-required", "A rule demands a comment"
+
+
+class Stopped(Refusal):
+    status, type, title = 423, "stopped", "The stop switch is on"
+
+
 class ServerFault(Refusal):
     status, type, title = 500, "server-fault", "The server failed"
+
+
+class ProviderAway(Refusal):
+    status, type, title = 502, "provider-away", "The sign-in provider is away"

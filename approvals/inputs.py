@@ -1,9 +1,12 @@
 """The shapes that input must have, whether it comes from the API, a form or a file."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from approvals import limits
@@ -22,12 +25,30 @@ def _float(value: Any) -> Any:
     return float(value) if isinstance(value, Number) else value
 
 
+def exact_number(value: Any) -> Decimal:
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        raise ValueError("it must be a number")
+    return Decimal(str(value))
+
+
+def _email(text: str) -> str:
+    try:
+        validate_email(text)
+    except DjangoValidationError:
+        raise ValueError("it must be one email address, with no name") from None
+    return text
+
+
 Storable = AfterValidator(_storable)
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), Storable]
 LongText = Annotated[str, Field(max_length=limits.MIB), Storable]
 Key = Annotated[str, Field(max_length=limits.KEY_CHARACTERS), Storable]
 Name = Annotated[str, Field(max_length=100, pattern=r"^[^\p{C}\s]([^\p{C}]*[^\p{C}\s])?$")]
 ToolName = Annotated[str, Field(max_length=128, pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$")]
+Email = Annotated[str, Field(max_length=254), AfterValidator(_email)]
+Variable = Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+RiskName = Literal["low", "medium", "high"]
+RoleName = Literal["admin", "reviewer", "requester", "auditor"]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_float)]
 
 

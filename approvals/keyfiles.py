@@ -1,5 +1,6 @@
 """Secrets that are generated once, into the data folder."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,3 +19,8 @@ def read_or_create(path: Path, generate: Callable[[], bytes]) -> bytes:
                     os.fsync(file.fileno())
                 draft.replace(path)
     return path.read_bytes()
+
+
+def digest_of(secret: str) -> str:
+    # Tokens and links have 256 random bits, so a fast hash is enough.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -19,6 +19,11 @@ PAGE_SIZE = 200
 PAGE_BYTES = 16 * MIB
 WAIT_SECONDS = 300
 
+QUORUM = 20
+EXPRESSION_SECONDS = 0.5
+EXPRESSION_BYTES = 1024 * MIB
+REPLAYED_REQUESTS = 100_000
+
 REQUEST_WAITS = timedelta(days=7)
 LONGEST_REQUEST_WAIT = timedelta(days=366)
 APPROVAL_STAYS_FRESH = timedelta(hours=24)
@@ -28,4 +33,13 @@ ATTEMPTS = 3
 RESERVATION_LASTS = timedelta(minutes=3)
 BULK_DECISIONS = 100
 SIGN_IN_LINK_LASTS = timedelta(minutes=15)
+INVITATION_LASTS = timedelta(days=7)
+RESET_LINK_LASTS = timedelta(hours=1)
+OIDC_SESSION_LASTS = timedelta(hours=12)
 CHECKPOINT_INTERVAL = timedelta(hours=1)
+
+BURST_GATHERS = timedelta(seconds=5)
+BETWEEN_DIGESTS = timedelta(minutes=1)
+DELIVERY_SECONDS = 10
+DELIVERY_IS_TRIED = timedelta(days=3)
+DELIVERY_LOG_KEEPS = timedelta(days=30)

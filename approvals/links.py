@@ -1,12 +1,38 @@
-"""The address that people reach the server at."""
+"""The address that people reach the server at, and the links that are mailed to them."""
 
 from pathlib import Path
 
 from django.conf import settings
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+from django.utils.http import int_to_base36
+
+from approvals.models import User
+
+
+class ResetTokens(PasswordResetTokenGenerator):
+    """One dies with a change of password or address, a sign-in, or the end of the user's sessions."""
+
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        return f"{super()._make_hash_value(user, timestamp)} {user.sessions_ended} {user.oidc}"
 
 
 def absolute(path: str) -> str:
     return f"{public_url()}{path}"
+
+
+def invitation_secret(seed: str) -> str:
+    return salted_hmac("sayso.invitation", seed, algorithm="sha256").hexdigest()
+
+
+def invitation_url(seed: str) -> str:
+    return absolute(reverse("invitation", args=[invitation_secret(seed)]))
+
+
+def reset_url(user: User) -> str:
+    key = ResetTokens().make_token(user)
+    return absolute(reverse("account_reset_password_from_key", args=[int_to_base36(user.pk), key]))
 
 
 def public_url() -> str:

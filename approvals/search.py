@@ -12,6 +12,7 @@ from typing import Any
 
 import regex
 from django.db import connection
+from django.db.models import Q
 
 from approvals.arguments.paths import leaves
 from approvals.models import Request
@@ -33,6 +34,14 @@ class Term:
     @property
     def needle(self) -> str:
         return f" {self.text}" if self.is_prefix else f" {self.text} "
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Leaves out the requests that have one of these words, unless they have the exception."""
+
+    terms: Sequence[Term] = ()
+    exception: Term | None = None
 
 
 def terms_of(query: str) -> list[Term]:
@@ -67,27 +76,36 @@ def index_decided(seq: int, words: str) -> None:
             cursor.execute("INSERT INTO approvals_search (rowid, words) VALUES (%s, %s)", [seq, words])
 
 
-def find_decided(terms: Sequence[Term], *, offset: int, limit: int) -> list[int]:
+def find_decided(terms: Sequence[Term], without: Exclusion, *, offset: int, limit: int) -> list[int]:
     """The `decided_seq` of the matching requests, latest first."""
     if prefix := next((term for term in terms if term.is_prefix), None):
         # The index reads every entry of a prefix before it answers, which is slow for a common one. But a common one
         # soon fills the page from the latest requests that have the other words.
         latest = Request.objects.filter(decided_seq__isnull=False).order_by("-decided_seq")
+        if without.terms:
+            excepted = Q(words__contains=without.exception.needle) if without.exception else Q()
+            latest = latest.filter(Q(*(~Q(words__contains=term.needle) for term in without.terms)) | excepted)
         whole_words = [term for term in terms if term is not prefix]
         seqs = latest.values_list("decided_seq", flat=True)
-        sample = _from_index(whole_words, 0, _SAMPLE) if whole_words else list(seqs[:_SAMPLE])
+        sample = _from_index(whole_words, without, 0, _SAMPLE) if whole_words else list(seqs[:_SAMPLE])
         found = list(seqs.filter(decided_seq__in=sample, words__contains=prefix.needle)[offset : offset + limit])
         if len(found) == limit or len(sample) < _SAMPLE:
             return [seq for seq in found if seq]
-    return _from_index(terms, offset, limit)
+    return _from_index(terms, without, offset, limit)
 
 
-def _from_index(terms: Sequence[Term], offset: int, limit: int) -> list[int]:
+def _from_index(terms: Sequence[Term], without: Exclusion, offset: int, limit: int) -> list[int]:
     if connection.vendor == "sqlite":
         query = " ".join(f'"{term.text}"' + "*" * term.is_prefix for term in terms)
+        if without.terms:
+            unless = f' NOT "{without.exception.text}"' if without.exception else ""
+            query = f"({query}) NOT (({' OR '.join(_quoted(without.terms))}){unless})"
         statement = "SELECT rowid FROM approvals_search WHERE approvals_search MATCH %s ORDER BY rowid DESC"
     else:
         query = " & ".join(f"'{term.text}'" + ":*" * term.is_prefix for term in terms)
+        if without.terms:
+            unless = f" & !'{without.exception.text}'" if without.exception else ""
+            query += f" & !(({' | '.join(_quoted(without.terms))}){unless})"
         statement = (
             "SELECT decided_seq FROM approvals_request WHERE decided_seq IS NOT NULL AND "
             "array_to_tsvector(string_to_array(btrim(words), ' ')) @@ %s::tsquery ORDER BY decided_seq DESC"
@@ -95,6 +113,11 @@ def _from_index(terms: Sequence[Term], offset: int, limit: int) -> list[int]:
     with connection.cursor() as cursor:
         cursor.execute(f"{statement} LIMIT %s OFFSET %s", [query, limit, offset])
         return [seq for (seq,) in cursor.fetchall()]
+
+
+def _quoted(terms: Sequence[Term]) -> list[str]:
+    quote = '"' if connection.vendor == "sqlite" else "'"
+    return [f"{quote}{term.text}{quote}" for term in terms]
 
 
 def _words(texts: Iterable[str]) -> list[str]:

@@ -11,7 +11,9 @@ from django.utils import timezone
 from approvals.actions.checkpoint import checkpoint, checkpoint_is_due
 from approvals.actions.expire import lapse
 from approvals.actors import SYSTEM
+from approvals.in_force import in_force
 from approvals.models import Executor, Request, Status
+from approvals.stops import not_stopped
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +21,7 @@ BATCH = 500
 
 
 def lapse_overdue() -> None:
-    """Deadlines, approvals and leases that have run out."""
+    """Reminders and escalations that are due, and deadlines, approvals and leases that have run out."""
     overdue = Request.objects.filter(
         status__in=[Status.PENDING, Status.APPROVED, Status.EXECUTING],
         executor__in=Executor.values,  # names every column of the index
@@ -40,7 +42,7 @@ def ready_for_workers() -> list[tuple[UUID, datetime | None]]:
         Q(status=Status.APPROVED) | retry_is_due,
         status__in=[Status.APPROVED, Status.EXECUTING],
         executor=Executor.WORKER,
-    )
+    ).filter(not_stopped(in_force().stops))
     return list(ready.order_by("due_at").values_list("pk", "due_at")[:BATCH])
 
 

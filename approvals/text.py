@@ -22,6 +22,11 @@ def shortened(text: str, limit: int) -> str:
     return f"{text[:limit]}… [shortened: {len(text) - limit:,} more characters]"
 
 
+def with_words(text: str) -> bool:
+    """Whether anything of it would show."""
+    return bool(HIDDEN.sub("", text).strip())
+
+
 def with_markers(text: str) -> str:
     """Shows each invisible, control or direction-changing character by its number."""
     return HIDDEN.sub(lambda found: f"<{code_point(found[0])}>", text)

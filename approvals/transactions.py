@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from uuid import UUID
 
@@ -47,6 +47,18 @@ def writing(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
         fault_point(f"{name}:before")
+
+
+class _RehearsalOver(Exception):
+    pass
+
+
+@contextmanager
+def rehearsing() -> Iterator[None]:
+    """Runs actions, with all their checks, and takes back whatever they did."""
+    with suppress(_RehearsalOver), writing("configure"):
+        yield
+        raise _RehearsalOver
 
 
 def _lock_head() -> AuditHead:

@@ -19,7 +19,7 @@ from typing import Any
 
 import psutil
 
-_SAYSO = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+SAYSO = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 
 
 class Upstream(ThreadingHTTPServer):
@@ -70,12 +70,12 @@ class Sayso:
         self.tokens = {name: self.command("token", name) for name in ("bot", "reviewer")}
 
     def command(self, *arguments: str) -> str:
-        return subprocess.check_output([*_SAYSO, *arguments], env=self.environment, text=True).strip()
+        return subprocess.check_output([*SAYSO, *arguments], env=self.environment, text=True).strip()
 
     @contextmanager
     def serving(self) -> Iterator[psutil.Process]:
         self._connections = threading.local()
-        command = [*_SAYSO, "serve", "--port", str(self.port)]
+        command = [*SAYSO, "serve", "--port", str(self.port)]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as server:
             try:
                 until(self._is_up)

@@ -3,6 +3,7 @@
 
 users:
   - {username: ana, roles: [reviewer], groups: [finance]}
+  - {username: ben, roles: [reviewer], groups: [finance]}
   - {username: support-bot, roles: [requester]}
 
 providers:
@@ -52,3 +53,8 @@ assistants:
 rules:
   - {name: lookups, when: 'tool == "look_up_order"', then: allow}
   - {name: absurd refunds, when: 'tool == "refund" && args.amount > 10000', then: deny}
+  - name: small refunds
+    when: tool == "refund" && args.amount <= 20
+    then: allow
+    limit: {sum: args.amount, per: args.order, max: 100, window: 86400}
+  - {name: large refunds, when: 'tool == "refund" && args.amount > 200', then: review, approvals: 2, group: finance}

@@ -8,9 +8,22 @@ from django.urls import reverse
 
 from agents import admin as hosted
 from agents.models import Assistant, Model, Provider
-from approvals.admin import configuration, records
+from approvals.admin import notifications, people, records, rules
 from approvals.errors import Forbidden
-from approvals.models import AuditEntry, Decision, Request, Rule, Tool, User
+from approvals.models import (
+    AuditEntry,
+    Decision,
+    Delivery,
+    Destination,
+    Group,
+    OidcGroup,
+    Request,
+    Rule,
+    Token,
+    Tool,
+    User,
+    Webhook,
+)
 from approvals.views.errors import refusal_page
 
 
@@ -35,8 +48,15 @@ class Site(admin.AdminSite):
 
 
 site = Site()
-site.register(User, configuration.UserAdmin)
-site.register(Rule, configuration.RuleAdmin)
+site.disable_action("delete_selected")
+site.register(User, people.UserAdmin)
+site.register(Group, people.GroupAdmin)
+site.register(OidcGroup, people.OidcGroupAdmin)
+site.register(Token, people.TokenAdmin)
+site.register(Rule, rules.RuleAdmin)
+site.register(Destination, notifications.DestinationAdmin)
+site.register(Webhook, notifications.WebhookAdmin)
+site.register(Delivery, notifications.DeliveryAdmin)
 site.register(Tool, hosted.ToolAdmin)
 site.register(Provider, hosted.ProviderAdmin)
 site.register(Model, hosted.ModelAdmin)

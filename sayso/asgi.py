@@ -16,10 +16,10 @@ from approvals.live.longpoll import LongPolls  # noqa: E402
 from approvals.live.queue import QueueSocket  # noqa: E402
 from approvals.live.sockets import refuse  # noqa: E402
 
-_sockets = [
+SOCKETS = [
     path("ws/queue", QueueSocket.as_asgi()),
     path("ws/runs/<uuid:run_id>", RunSocket.as_asgi()),
     re_path("", refuse),  # type: ignore[arg-type]
 ]
 
-application = ProtocolTypeRouter({"http": LongPolls(_django), "websocket": URLRouter(_sockets)})  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": LongPolls(_django), "websocket": URLRouter(SOCKETS)})  # type: ignore[arg-type]

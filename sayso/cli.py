@@ -12,8 +12,12 @@ usage: sayso COMMAND [--demo] [...]
 
   serve                  Run the web app, the worker and the sweep
   apply FILE             Create or update what a YAML or JSON file names
-  token USERNAME         Print a new API token
+  dump                   Print the configuration, as apply reads it
+  rules ACTION FILE      test expected outcomes, or replay a change over past requests
+  stop on|off|status     The stop switch
+  token USERNAME         Print a new API token, or list or revoke tokens
   login-link USERNAME    Print a single-use sign-in link
+  reset-totp USERNAME    Remove a lost authenticator app
   run ASSISTANT TASK     Start a run, and follow it
   audit ACTION           export, verify, checkpoint, key or adopt
 
@@ -39,7 +43,7 @@ def main() -> None:
     from django.core.management import execute_from_command_line
 
     try:
-        execute_from_command_line(["sayso", arguments[0].replace("login-link", "login_link"), *arguments[1:]])
+        execute_from_command_line(["sayso", arguments[0].replace("-", "_"), *arguments[1:]])
     except SetupError as error:
         sys.exit(f"sayso: {error}")
     except KeyboardInterrupt:

@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 from approvals import limits
 from sayso.databases import database_settings, require_extra
 from sayso.home import open_home, public_origin, secret_key
+from sayso.services import mail_settings, oidc_settings, proxy_count
 
 SAYSO_DEMO = os.environ.get("SAYSO_DEMO") == "1"
 SAYSO_HOME = open_home(os.environ.get("SAYSO_HOME", ""), demo=SAYSO_DEMO)
 SAYSO_URL = public_origin(os.environ.get("SAYSO_URL", ""))
-# The demo never touches the real database or the real broker.
+# The demo never touches the real database, broker, mail server or OIDC provider.
 _database_url = "" if SAYSO_DEMO else os.environ.get("SAYSO_DATABASE_URL", "")
 SAYSO_REDIS_URL = "" if SAYSO_DEMO else os.environ.get("SAYSO_REDIS_URL", "")
 
@@ -34,6 +35,9 @@ INSTALLED_APPS = [
     *(["sayso.demo"] if SAYSO_DEMO else []),
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -54,6 +58,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "approvals.signin.totp.RequireTotp",
     "approvals.views.zones.viewers_zone",
 ]
 
@@ -67,6 +72,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "approvals.views.context.every_page",
                 *(["sayso.demo.views.banner"] if SAYSO_DEMO else []),
             ]
         },
@@ -95,13 +101,37 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "queue"
-ACCOUNT_ADAPTER = "approvals.views.accounts.AccountAdapter"
+ACCOUNT_ADAPTER = "approvals.signin.adapter.AccountAdapter"
+ACCOUNT_FORMS = {"reset_password": "approvals.signin.adapter.ResetForm"}
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_USER_MODEL_EMAIL_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "approvals.links.ResetTokens"
+PASSWORD_RESET_TIMEOUT = limits.RESET_LINK_LASTS.total_seconds()
+MFA_ADAPTER = "approvals.signin.totp.Adapter"
+MFA_TOTP_ISSUER = "Sayso"
+MFA_TOTP_TOLERANCE = 1  # a code that was read just before it changed
+SOCIALACCOUNT_ADAPTER = "approvals.signin.oidc.Adapter"
+SOCIALACCOUNT_LOGIN_ON_GET = True  # the CSP forbids a form whose answer leads to another site
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(SAYSO_URL).scheme or "http"
+ALLAUTH_TRUSTED_PROXY_COUNT = proxy_count(os.environ.get("SAYSO_PROXIES", ""))
+# Failed sign-ins and used codes are counted here, so they hold through a restart.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "approvals_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
+EMAIL_TIMEOUT = limits.DELIVERY_SECONDS
+_services = {} if SAYSO_DEMO else os.environ
+globals().update(mail_settings(_services))
+SAYSO_OIDC = oidc_settings(_services)
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": SAYSO_OIDC.allauth_apps}}
 
 _host = urlsplit(SAYSO_URL).hostname
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([f"[{_host}]" if ":" in _host else _host] if _host else [])]
@@ -134,5 +164,6 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Django warns of every 4xx with its path, and a sign-in link's path is its secret.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    # Apprise's warnings may hold a service's token. They go to the delivery log instead, without it.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "apprise": {"propagate": False}},
 }

@@ -1,4 +1,3 @@
-from allauth.account import views as allauth
 from django.conf import settings
 from django.urls import include, path
 from django.views.i18n import JavaScriptCatalog
@@ -6,13 +5,15 @@ from django.views.i18n import JavaScriptCatalog
 from agents import api as runs_api
 from agents import views as runs
 from approvals.api import requests as requests_api
+from approvals.api import stops as stops_api
 from approvals.api.protocol import new_api
-from approvals.views import accounts, deciding, editing, health, queue
+from approvals.views import account, deciding, editing, health, queue, stops
 from sayso.admin import site
 
 api = new_api(title="Sayso", version="1", docs_url=None, openapi_url=None)
 api.add_router("/requests", requests_api.router)
 api.add_router("/runs", runs_api.router)
+api.add_router("/stops", stops_api.router)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -28,6 +29,7 @@ urlpatterns = [
     path("desk/<uuid:request_id>/edit", editing.edit),
     path("desk/<uuid:request_id>/decision", deciding.decision),
     path("desk/<uuid:request_id>/resolution", deciding.resolution),
+    path("desk/<uuid:request_id>/handover", deciding.handover),
     path("desk/<uuid:request_id>/standing", deciding.standing),
     path("strings.js", JavaScriptCatalog.as_view(packages=["approvals"]), name="strings"),
     path("runs", runs.listing, name="runs"),
@@ -36,16 +38,16 @@ urlpatterns = [
     path("runs/<uuid:run_id>/text", runs.whole, name="whole_run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
     path("runs/<uuid:run_id>/messages", runs.message, name="run_messages"),
-    # Only these of allauth's pages: nobody signs up.
-    path("accounts/login/", allauth.login, name="account_login"),
-    path("accounts/logout/", allauth.logout, name="account_logout"),
-    path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
-    path("accounts/password/change/", allauth.password_change, name="account_change_password"),
-    path("accounts/password/set/", allauth.password_set, name="account_set_password"),
-    path("accounts/link/<str:secret>", accounts.sign_in_by_link, name="sign_in_link"),
-    path("accounts/first/<str:secret>", accounts.first_user, name="first_user"),
+    path("stop", stops.switch, name="stop"),
+    path("stop/lift", stops.lift, name="lift_stop"),
+    path("account", account.account, name="account"),
+    path("account/tokens", account.new_token, name="new_token"),
+    path("account/tokens/<int:token_id>/revoke", account.end_token, name="revoke_token"),
+    path("account/email", account.email_choice, name="email_choice"),
+    path("account/test", account.test_message, name="test_message"),
+    path("accounts/", include("approvals.signin.urls")),
     path("admin/", site.urls),
     path("api/v1/", api.urls),
-    path("healthz", health.healthz),
+    path("healthz", health.healthz, name="health"),
     *([path("demo/", include("sayso.demo.urls"))] if settings.SAYSO_DEMO else []),
 ]

@@ -3,18 +3,19 @@ from datetime import timedelta
 
 import pytest
 import time_machine
-from django.core.cache import cache
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from approvals.actions.credentials import issue_token
+from approvals.actions.tokens import issue_token
 from approvals.actors import OPERATOR
 from approvals.models import User
+from sayso.services import mail_settings
 from tests.support import cast
 from tests.support.databases import Database, disconnect
+from tests.support.mail import Mailbox
 from tests.support.server import Server
 from tests.support.services import postgres_server
 from tests.support.upstream import Upstream
@@ -80,7 +81,6 @@ def database(request, engine, tmp_path):
     else:
         database = Database(home, template=request.getfixturevalue("sqlite_template"))
     database.reset()
-    cache.clear()
     yield database
     disconnect()
 
@@ -105,6 +105,17 @@ def model(people, upstream):
     """The upstream, with an assistant and its tools pointed at it."""
     cast.hosted_setup(upstream)
     return upstream
+
+
+@pytest.fixture
+def mailbox(settings):
+    """A real SMTP server, which Sayso is set up to use."""
+    mailbox = Mailbox()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"  # pytest-django puts its own in place
+    for name, value in mail_settings(mailbox.variables).items():
+        setattr(settings, name, value)
+    yield mailbox
+    mailbox.close()
 
 
 @pytest.fixture

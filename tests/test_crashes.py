@@ -91,6 +91,9 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
     assert cast.entries(request) == [("proposed", "bot"), ("expired", "system")]
 
 
+OUTBOX = {"fan_out", "delivery"}  # tests/approvals/notifications/test_webhooks.py crashes at these
+_DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
+
 # Every other commit: what to set up, and the action that the dying process does.
 OTHERS = {
     "propose": ("", "cast.file()"),
@@ -104,14 +107,43 @@ OTHERS = {
     "fail_run": ("t = turn.take_turn(cast.start().pk)", "turn.fail_run(t, 'No.')"),
     "configure": ("", "cast.configure(users=[{'username': 'a'}, {'username': 'b'}])"),
     "set_password": ("", "people.set_password(User.objects.first(), 'x', actor=OPERATOR)"),
-    "issue_token": ("", "credentials.issue_token('bot', actor=OPERATOR)"),
+    "issue_token": ("", "tokens.issue_token('bot', actor=OPERATOR)"),
+    "revoke_token": ("tokens.issue_token('bot', actor=OPERATOR)", "tokens.revoke_token('bot', 1, actor=OPERATOR)"),
+    "invite": ("", "credentials.invite('ana', actor=OPERATOR)"),
+    "accept_invitation": (
+        "s = credentials.invite('ana', actor=OPERATOR)",
+        "credentials.accept_invitation(s[-64:], 'x')",
+    ),
+    "ask_for_reset": (
+        "cast.reviewer('ana', email='a@example.com'); settings.EMAIL_HOST = '127.0.0.1'",
+        "credentials.ask_for_reset('a@example.com')",
+    ),
+    "reset_totp": (
+        "Authenticator.objects.create(user=cast.user('ana'), type='totp', data={})",
+        "sessions.reset_totp('ana', actor=OPERATOR)",
+    ),
+    "admit": ("cast.configure(oidc_groups=[{'name': 'g'}])", "oidc.admit({'sub': 'olga', 'groups': ['g']})"),
+    "hand_over": (
+        "r = cast.file()",
+        "hand_over.hand_over(r.pk, hand_over.Handover(to='ben'), actor=cast.actor('ana'))",
+    ),
+    "stop": ("", "stop.turn_on(stop.Switch(), actor=OPERATOR)"),
+    "lift": ("stop.turn_on(stop.Switch(), actor=OPERATOR)", "stop.lift(stop.Switch(), actor=OPERATOR)"),
+    "send_test": (_DESTINATION, "notify.send_test(d, actor=OPERATOR)"),
+    "send_again": (
+        f"{_DESTINATION}; notify.send_test(d, actor=OPERATOR)",
+        "notify.send_again(Delivery.objects.all(), actor=OPERATOR)",
+    ),
     "issue_link": ("", "credentials.issue_link('bot', actor=OPERATOR)"),
     "use_link": ("s = credentials.issue_link('bot', actor=OPERATOR)", "credentials.use_link(s)"),
     "create_first_user": (
         "s = credentials.issue_link(None, actor=OPERATOR)",
         "credentials.create_first_user(s, 'a', 'x')",
     ),
-    "session": ("", "with sessions.changing_session(User.objects.first(), Action.SIGNED_IN): SessionStore().create()"),
+    "session": (
+        "",
+        "with sessions.changing_account(Action.SIGNED_IN, actor=cast.actor('ana')): SessionStore().create()",
+    ),
     "checkpoint": ("", "checkpoint.checkpoint(actor=OPERATOR)"),
     "adopt_key": (
         "(settings.SAYSO_HOME / 'audit-key.pem').unlink()",
@@ -130,9 +162,11 @@ from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from agents.actions import end, turn
 from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, reveal, sessions
+from approvals.actions import hand_over, notify, oidc, stop, tokens
 from approvals.actors import OPERATOR
 from approvals.audit.vocabulary import Action
-from approvals.models import User
+from allauth.mfa.models import Authenticator
+from approvals.models import Delivery, Destination, User
 from tests.support import cast
 from tests.support.databases import contents
 {}
@@ -163,4 +197,4 @@ def test_every_commit_has_a_crash_test():
         path.read_text() for package in ("sayso", "agents", "approvals") for path in (ROOT / package).rglob("*.py")
     )
     named = set(re.findall(r'(?:writing|fault_point)\("(\w+)', source))
-    assert named == {point.split(":")[0] for point in LOOP_POINTS} | set(OTHERS)
+    assert named == {point.split(":")[0] for point in LOOP_POINTS} | set(OTHERS) | OUTBOX

@@ -1,9 +1,16 @@
-"""The five promises, held by a seeded state machine over outside agents, hosted runs, crashes and time."""
+"""The five promises, held by a seeded state machine.
+
+It mixes outside agents and hosted runs with quorums, edits, limits, deadlines, the stop switch, crashes and time, and
+keeps its own account of what may run.
+"""
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 import pytest
+from django.utils import timezone
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -17,32 +24,71 @@ from approvals import sweep
 from approvals.actions.cancel import cancel
 from approvals.actions.claim import Lease, claim
 from approvals.actions.resolve import Resolution, resolve
-from approvals.actors import WORKER
+from approvals.actions.stop import Switch, lift, turn_on
+from approvals.actors import OPERATOR, WORKER
 from approvals.errors import Refusal
 from approvals.models import OPEN, AuditEntry, Request
 from tests.support import cast
 from tests.support.upstream import call
 
-ALLOWED_UP_TO, DENIED_FROM = 20, 5000
-amounts = st.sampled_from([5, 40, 100, 9000])
+ALLOWED_UP_TO, QUORUM_FROM, DENIED_FROM = 20, 200, 5000
+LIMIT, WINDOW = 30, timedelta(hours=1)
+DEADLINE, ESCALATION = timedelta(hours=48), timedelta(hours=24)
+PEOPLE = {"ana": "finance", "ben": "finance", "lee": "legal", "max": "sales"}
+amounts = st.sampled_from([5, 20, 20, 100, 300, 300, 9000])
+some_people = st.lists(st.sampled_from([*PEOPLE]), min_size=1, max_size=3)
 picks = st.integers(0, 3)
-LAST_ACTION = {"pending": {"proposed", "reopened"}, "executing": {"claimed", "attempt_in_doubt"}}
+LAST_ACTION = {
+    "pending": {"proposed", "reopened", "voted", "vote_withdrawn", "reminded", "escalated", "requeued"},
+    "executing": {"claimed", "attempt_in_doubt"},
+}
+
+
+@dataclass
+class Account:
+    """What people did to one request, as this test saw it."""
+
+    amount: int
+    large_since: datetime | None
+    votes: set = field(default_factory=set)
+
+    def is_approved(self):
+        if not self.large_since:
+            return bool(self.votes)
+        groups = {"finance", "legal"} if timezone.now() - self.large_since >= ESCALATION else {"finance"}
+        return sum(PEOPLE[name] in groups for name in self.votes) >= 2
 
 
 class Gate(RuleBasedStateMachine):
     def __init__(self, database, upstream, later, seen):
         super().__init__()
         database.reset()
-        cast.configure(users=cast.USERS[:4])
+        cast.configure(
+            users=[*cast.USERS[:1], *({"username": n, "roles": ["reviewer"], "groups": [g]} for n, g in PEOPLE.items())]
+        )
         cast.hosted_setup(upstream)
-        cast.rule("allow", f"args.amount <= {ALLOWED_UP_TO}", "small")
+        limit = {"sum": "args.amount", "max": LIMIT, "window": WINDOW.total_seconds()}
+        cast.rule("allow", f"args.amount <= {ALLOWED_UP_TO}", "small", limit=limit)
+        times = {"deadline": DEADLINE.total_seconds(), "escalate_after": ESCALATION.total_seconds()}
+        cast.rule(
+            "review",
+            f"args.amount >= {QUORUM_FROM}",
+            "large",
+            approvals=2,
+            group="finance",
+            escalate_to="legal",
+            **times,
+        )
         cast.rule("deny", f"args.amount >= {DENIED_FROM}", "absurd")
         upstream.effects.clear()
-        upstream.turns = [[call("refund", cast.refund_of(n)) for n in turn] for turn in ([100, 5], [100, 9000])]
+        upstream.turns = [[call("refund", cast.refund_of(n)) for n in turn] for turn in ([100, 5], [300, 9000])]
         self.upstream, self.later, self.seen = upstream, later, seen
         self.outside_effects = []  # (request id, amount)
-        self.approvals = {}  # request id: the amount that a person approved
+        self.accounts = {}  # by request id
+        self.checked_effects = 0, 0
+        self.allowed = {}  # request id: when it ran on a rule's word, and its amount
         self.acknowledged = {}  # request id: its status when last seen
+        self.stop = None
 
     def pick(self, index, *statuses, **filters):
         """Usually a request in one of the statuses, and otherwise any: every action must refuse what doesn't fit."""
@@ -51,11 +97,13 @@ class Gate(RuleBasedStateMachine):
         found = found or list(requests)
         return found[index % len(found)]
 
-    @initialize(repeatable=st.booleans(), in_doubt=st.booleans())
-    def begin(self, repeatable, in_doubt):
+    @initialize(repeatable=st.booleans(), in_doubt=st.booleans(), voters=st.sampled_from([[], ["ben"], ["ana", "ben"]]))
+    def begin(self, repeatable, in_doubt, voters):
         self.the_tool_changes(repeatable)
-        self.propose(100)
+        for amount in (300, 20, 20):
+            self.propose(amount)
         self.start_run()
+        self.approve(0, voters, None)
         if in_doubt:  # a head start, or the search would seldom get as far as a retry
             self.a_worker_gets_messages(0, [500, 500])
 
@@ -67,12 +115,30 @@ class Gate(RuleBasedStateMachine):
     def start_run(self):
         advance(cast.start().pk)
 
-    @rule(index=picks, by=st.sampled_from(["ana", "ben"]), edit=st.none() | amounts)
-    def approve(self, index, by, edit):
+    @rule(
+        index=picks,
+        voters=st.lists(st.sampled_from([*PEOPLE]), min_size=1, max_size=3),
+        edit=st.sampled_from([None, 300, 5, None, 9000]),
+    )
+    def approve(self, index, voters, edit):
         request = self.pick(index, "pending")
-        with suppress(Refusal):
-            cast.vote(request, by=by, arguments=edit and cast.refund_of(edit))
-            self.approvals[str(request.pk)] = edit or request.current.arguments["amount"]
+        for by in voters:
+            with suppress(Refusal):
+                self.vote(cast.fresh(request), by, edit)
+            edit = None
+
+    def vote(self, request, by, edit):
+        amount, now = request.current.arguments["amount"], timezone.now()
+        first = Account(amount, request.created_at if amount >= QUORUM_FROM else None)
+        account = self.accounts.setdefault(str(request.pk), first)
+        cast.vote(request, by=by, arguments=edit and cast.refund_of(edit))
+        assert now < request.expires_at
+        if account.large_since and request.current.number == 1:
+            assert now - account.large_since < DEADLINE
+        if edit and edit != amount:
+            account.amount, account.votes = edit, set()
+            account.large_since = account.large_since or (now if edit >= QUORUM_FROM else None)
+        account.votes.add(by)
 
     @rule(index=picks, how=st.sampled_from(["reject", "cancel", "cancel the run"]))
     def refuse(self, index, how):
@@ -84,8 +150,8 @@ class Gate(RuleBasedStateMachine):
                 cancel(request.pk, actor=cast.actor("bot"))
             else:
                 cancel_run(request.run, actor=cast.actor("bot"))
-            if cast.fresh(request).attempts == 0:
-                self.approvals.pop(str(request.pk), None)
+            if cast.fresh(request).attempts == 0 and cast.fresh(request).status != "pending":
+                self.accounts[str(request.pk)] = Account(None, None)
 
     @rule(index=picks, outcome=st.sampled_from(["succeeded", "unknown", None]))
     def an_outside_agent_acts(self, index, outcome):
@@ -102,6 +168,7 @@ class Gate(RuleBasedStateMachine):
         for status in statuses:
             self.upstream.on_effect = lambda effect, status=status: (status, "")
             execute(request.pk)
+            self.nothing_runs_unapproved()
             self.later(seconds=3)
         advance(request.run)
 
@@ -117,11 +184,27 @@ class Gate(RuleBasedStateMachine):
         with suppress(Refusal):
             resolve(self.pick(index, "unknown").pk, Resolution(outcome=outcome), actor=cast.actor("ana"))
 
-    @rule(hours=st.sampled_from([0.01, 0.01, 25, 200]), swept=st.booleans())
+    @rule(hours=st.sampled_from([0.01, 0.01, 25, 40, 200]), swept=st.booleans())
     def time_passes(self, hours, swept):
         self.later(hours=hours)
         if swept:
             sweep.lapse_overdue()
+
+    @rule(
+        switch=st.sampled_from([Switch(), Switch(target="assistant", name="support")]), hours=st.sampled_from([0, 40])
+    )
+    def the_stop_switch_is_thrown(self, switch, hours):
+        if self.stop:
+            lift(self.stop, actor=OPERATOR)
+            self.stop = None
+            return
+        sweep.lapse_overdue()
+        turn_on(switch, actor=OPERATOR)
+        self.stop, approved = switch, Request.objects.filter(status="approved", assistant__startswith=switch.name)
+        held = list(approved.values_list("pk", flat=True))
+        self.time_passes(hours, swept=True)
+        assert set(Request.objects.filter(pk__in=held).values_list("status", flat=True)) <= {"approved", "pending"}
+        self.seen.update(["held until it lapsed"] * bool(held and hours))
 
     @rule(repeatable=st.booleans())
     def the_tool_changes(self, repeatable):
@@ -132,13 +215,15 @@ class Gate(RuleBasedStateMachine):
         request, before = self.pick(index, "approved"), len(self.effects)
         if change == "ben leaves":
             cast.configure(users=[{"username": "ben", "roles": []}])
+            for request_id in Request.objects.filter(attempts=0).values_list("pk", flat=True):
+                self.accounts.get(str(request_id), Account(None, None)).votes.discard("ben")
         else:
             cast.rule("deny", "true", "freeze")
         with suppress(Refusal):
             execute(request.pk) if request.run else self.outside_agent_takes(request)
-        if change != "ben leaves" or request.decided_by == "ben":
-            assert len(self.effects) == before
-        cast.configure(users=cast.USERS[3:4], rules=[{"name": "freeze", "when": "false", "then": "deny"}])
+        assert change == "ben leaves" or len(self.effects) == before
+        cast.reviewer("ben", PEOPLE["ben"])
+        cast.rule("deny", "false", "freeze")
 
     def outside_agent_takes(self, request):
         request = cast.take(request)
@@ -151,9 +236,20 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def nothing_runs_unapproved(self):
-        for request_id, amount in self.effects:
+        outside, hosted = self.checked_effects
+        self.checked_effects = len(self.outside_effects), len(self.upstream.effects)
+        for request_id, amount in self.outside_effects[outside:] + self.effects[len(self.outside_effects) + hosted :]:
             assert amount < DENIED_FROM
-            assert amount == self.approvals.get(request_id, min(amount, ALLOWED_UP_TO))
+            assert not self.stop or (self.stop.name and not Request.objects.get(pk=request_id).run)
+            if (account := self.accounts.get(request_id)) and (account.votes or account.amount is None):
+                assert (amount, account.is_approved()) == (account.amount, True)
+                self.seen.update(["ran on a quorum"] * bool(account.large_since))
+                continue
+            assert amount <= ALLOWED_UP_TO
+            self.allowed.setdefault(request_id, (timezone.now(), amount))
+            undone = set(map(str, Request.objects.filter(status="failed").values_list("pk", flat=True)))
+            recent = [n for key, (at, n) in self.allowed.items() if timezone.now() - at < WINDOW and key not in undone]
+            assert sum(recent) <= LIMIT
 
     @invariant()
     def nothing_runs_twice(self):
@@ -185,6 +281,7 @@ class Gate(RuleBasedStateMachine):
     @invariant()
     def everything_is_on_the_record(self):
         actions = dict(AuditEntry.objects.exclude(request=None).values_list("seq", "action"))
+        self.seen.update(action.removeprefix("request.") for action in actions.values())
         for status, seq in Request.objects.values_list("status", "changed_seq"):
             assert actions[seq].removeprefix("request.") in LAST_ACTION.get(status, {status, "resolved"})
 
@@ -197,6 +294,6 @@ def test_the_five_promises_hold(database, upstream, later):
     seen = set()
     options = settings(max_examples=30, stateful_step_count=30)
     run_state_machine_as_test(lambda: Gate(database, upstream, later, seen), settings=options)
-    assert seen >= {*OPEN, "succeeded", "failed", "rejected", "expired", "cancelled", "retried"}, (
-        "the search is too shallow"
-    )
+    wanted = {*OPEN, "succeeded", "failed", "rejected", "expired", "cancelled", "retried", "edited", "escalated"}
+    wanted |= {"reminded", "vote_withdrawn", "ran on a quorum", "held until it lapsed"}
+    assert not (missed := wanted - seen), f"the search is too shallow for {missed}"

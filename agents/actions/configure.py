@@ -2,40 +2,30 @@
 
 from decimal import Decimal
 from operator import itemgetter
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from django.db import models
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from agents.models import Assistant, AssistantVersion, Model, Provider
-from agents.outbound import check_url
 from agents.tools import ask
-from agents.tools.http import Variable
 from agents.tools.kinds import KINDS, kind_of
 from agents.tools.specs import ToolSpec
 from approvals.actions import configure
-from approvals.actions.configure import Saved, Values
-from approvals.actors import OPERATOR, Actor
+from approvals.actions.configure import Saved, Values, named, only_the_operator_changes
+from approvals.actors import Actor
 from approvals.arguments.schemas import load, property_names, schema_text
-from approvals.errors import Forbidden, InvalidInput
-from approvals.inputs import Input, LongText, Name, Storable, suggestion
-from approvals.models import Tool
+from approvals.errors import InvalidInput
+from approvals.inputs import Input, LongText, Name, Storable, Variable, exact_number, suggestion
+from approvals.models import Group, Tool
+from approvals.outbound import check_url
 from approvals.text import MASK
 from approvals.titles import named_arguments
 from approvals.transactions import writing
 
-Named = TypeVar("Named", bound=models.Model)
-
-_BEHAVIOUR = ("model", "strategy", "instructions", "tools", "max_steps")
+_BEHAVIOUR = ("model", "strategy", "instructions", "tools", "max_steps", "claims_risk")
 
 
-def _decimal(value: Any) -> Decimal:
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
-        raise ValueError("it must be a number")
-    return Decimal(str(value))
-
-
-Price = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=6), BeforeValidator(_decimal)]
+Price = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=6), BeforeValidator(exact_number)]
 
 
 class ProviderSpec(Input):
@@ -60,6 +50,7 @@ class AssistantSpec(Input):
     instructions: LongText = ""
     tools: list[Name] = Field(default_factory=list)
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 40
+    claims_risk: bool = False
     active: bool | None = None
 
 
@@ -67,13 +58,13 @@ def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
     values = {"base_url": spec.base_url, "api_key_env": spec.api_key_env or ""}
     with writing("configure"):
         before = Provider.objects.filter(name=spec.name).exclude(api_key_env="").values(*values).first()
-        _only_the_operator_changes(dict(before or {}), values if spec.api_key_env else {}, actor)
+        only_the_operator_changes(dict(before or {}), values if spec.api_key_env else {}, actor)
         return configure.save(Provider, spec.name, values, actor=actor)[1]
 
 
 def save_model(spec: ModelSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
-        values = spec.model_dump(exclude={"name"}) | {"provider": _named(Provider, spec.provider, "provider")}
+        values = spec.model_dump(exclude={"name"}) | {"provider": named(Provider, spec.provider, "provider")}
         return configure.save(Model, spec.name, values, actor=actor)[1]
 
 
@@ -95,7 +86,8 @@ def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
         )
     with writing("configure"):
         _guard_tool(spec, actor)
-        return configure.save_tool(spec.name, values, actor=actor, mask=_without_header_values)
+        values["group"] = named(Group, spec.group, "group") if spec.group else None
+        return configure.save_tool(spec.name, values, actor=actor, mask=without_header_values)
 
 
 def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
@@ -103,9 +95,9 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
         for name in spec.tools:
             if spec.tools.count(name) > 1:
                 raise InvalidInput(f"tools: {name} is listed twice.")
-            if name != ask.NAME and not kind_of(_named(Tool, name, "tools")).run:
+            if name != ask.NAME and not kind_of(named(Tool, name, "tools")).run:
                 raise InvalidInput(f"tools: {name} is external, so an assistant can't run it.")
-        values = spec.model_dump(exclude={"name"}) | {"model": _named(Model, spec.model, "model")}
+        values = spec.model_dump(exclude={"name"}) | {"model": named(Model, spec.model, "model")}
         assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
         behaviour = {key: values[key] for key in _BEHAVIOUR}
         AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)
@@ -115,27 +107,12 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
 def _guard_tool(spec: ToolSpec, actor: Actor) -> None:
     tool = Tool.objects.filter(name=spec.name).first()
     before = kind_of(tool).spec.protected(tool.execution) if tool else {}
-    _only_the_operator_changes(before, KINDS[spec.kind].spec.protected(spec.execution()), actor)
+    only_the_operator_changes(before, KINDS[spec.kind].spec.protected(spec.execution()), actor)
 
 
-def _only_the_operator_changes(before: Values, after: Values, actor: Actor) -> None:
-    """A stolen admin session must not be able to run code, or to send a secret somewhere else."""
-    if actor is not OPERATOR and before != after:
-        changed = sorted(key for key in before | after if before.get(key) != after.get(key))
-        raise Forbidden(f"{', '.join(changed)}: only `sayso apply` can set this, because it reaches code or secrets.")
-
-
-def _without_header_values(values: Values) -> Values:
+def without_header_values(values: Values) -> Values:
     headers = values["execution"].get("headers")
     if not headers:
         return values
     masked = {name: MASK if isinstance(value, str) else value for name, value in headers.items()}
     return values | {"execution": values["execution"] | {"headers": masked}}
-
-
-def _named(model: type[Named], name: str, key: str) -> Named:
-    objects = model._default_manager
-    if found := objects.filter(name=name).first():
-        return found
-    hint = suggestion(name, list(objects.values_list("name", flat=True)))
-    raise InvalidInput(f"{key}: there is no {model._meta.verbose_name} named {name!r}{hint}.")

@@ -34,6 +34,7 @@ class Behaviour(models.Model):
     instructions = models.TextField(blank=True)
     tools = models.JSONField(default=list, blank=True)
     max_steps = models.PositiveIntegerField(default=40, help_text="How often a run may ask the model for each message.")
+    claims_risk = models.BooleanField(default=False, help_text="The model may mark a call as riskier than its tool.")
     version = models.PositiveIntegerField(default=1)
 
     class Meta:

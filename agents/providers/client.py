@@ -6,9 +6,9 @@ from typing import Any
 import httpx
 
 from agents.models import Model
-from agents.outbound import MissingSecret, client_options, describe, secret_from
 from agents.providers.replies import ProviderError, Reply, error_message, read_reply
 from approvals import canonical, limits
+from approvals.outbound import MissingSecret, client_options, describe, secret_from
 from approvals.text import redacted
 
 CALL_SECONDS = 600

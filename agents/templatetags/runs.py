@@ -19,9 +19,11 @@ class Said:
 
 
 @register.simple_tag
-def said_around(request: Request) -> Said:
+def said_around(request: Request, run_is_hidden: bool) -> Said:
     transcript = load_transcript(request.run) if request.run else []
     made_by = next((e.step.number for e in transcript if any(x.request == request for x in e.exchanges)), 0)
     next_reply = next((e.step.number for e in transcript[made_by:] if e.step.kind == Step.Kind.REPLY), None)
     moments = [m for m in timeline(transcript, with_calls=False) if m.text and m.step.number < (next_reply or 2**31)]
+    if run_is_hidden:  # the model's words may repeat what another group's tool returned
+        moments = [m for m in moments if m.step.kind == Step.Kind.MESSAGE]
     return Said([m for m in moments if m.step.number <= made_by], [m for m in moments if m.step.number > made_by])

@@ -3,27 +3,25 @@
 import re
 import time
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 import httpx
 from pydantic import Field, field_validator, model_validator
 
-from agents.outbound import MissingSecret, check_url, client_options, describe, secret_from
 from agents.tools.context import NotDone
 from agents.tools.specs import HostedName, Timeout, ToolSpec
 from approvals import canonical, limits
 from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments
-from approvals.inputs import Input, Text
+from approvals.inputs import Input, Text, Variable
 from approvals.models import Request
+from approvals.outbound import MissingSecret, check_url, client_options, describe, secret_from
 from approvals.text import redacted, shortened
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _OWN_HEADERS = ("content-length", "content-type", "idempotency-key", "transfer-encoding")
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-
-Variable = Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class _FromEnvironment(Input):

@@ -13,7 +13,6 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_json
 
-from agents.outbound import describe
 from agents.tools.context import NotDone, current_request
 from agents.tools.specs import HostedName, Timeout, ToolSpec
 from approvals import canonical
@@ -21,6 +20,7 @@ from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments, InvalidInput, Refusal
 from approvals.inputs import explain
 from approvals.models import Request
+from approvals.outbound import describe
 
 
 class PythonSpec(ToolSpec):

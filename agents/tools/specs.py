@@ -1,10 +1,10 @@
 """What every kind of tool has in its configuration."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from approvals.inputs import Input, Seconds, Storable, Text, ToolName
+from approvals.inputs import Input, Name, RiskName, Seconds, Storable, Text, ToolName
 
 Timeout = Annotated[Seconds, Field(le=3600)]
 # What providers accept as a function's name.
@@ -14,13 +14,14 @@ HostedName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 class ToolSpec(Input):
     """By itself, a tool that outside agents run: Sayso holds only its schema and its risk."""
 
-    unenforced = ("facts", "group")
+    unenforced = ("facts",)
 
     name: ToolName
     kind: str
     title: Annotated[str, Field(max_length=200), Storable] = ""
     description: Text = ""
-    risk: Literal["low", "medium", "high"] = "medium"
+    risk: RiskName = "medium"
+    group: Name | None = None
     read_only: bool = False
     repeatable: bool = False
     active: bool | None = None

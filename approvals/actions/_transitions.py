@@ -6,17 +6,20 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from approvals import limits, search
+from approvals import search
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments
 from approvals.audit.chain import new_salt, record
 from approvals.audit.format import salted_digest
 from approvals.audit.vocabulary import Action
 from approvals.errors import NotFound
-from approvals.models import DECIDED, OPEN, Decision, Request, Revision, Status, Tool, User
+from approvals.models import DECIDED, OPEN, Decision, Request, Revision, Risk, Status, Tool, User
+from approvals.rules import ledger
 from approvals.rules.judge import Verdict
 from approvals.signals import status_changed
 from approvals.titles import title_of
+
+_NOT_DONE = (Status.PENDING, Status.REJECTED, Status.EXPIRED, Status.CANCELLED, Status.FAILED)
 
 
 def load(request_id: UUID) -> Request:
@@ -33,6 +36,8 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
     if "status" in fields:
         fields.setdefault("due_at", None)
         fields["ended_at"] = None if fields["status"] in OPEN else entry.at
+    if fields.get("status") in _NOT_DONE and request.decided_by.startswith("rule:"):
+        ledger.give_back(request)
     if fields.get("status") in DECIDED:
         texts = fields.get("decided_by", request.decided_by), fields.get("comment", "")
         fields |= {"decided_seq": entry.seq, "words": search.words_once_decided(request, fields["status"], *texts)}
@@ -56,14 +61,17 @@ def add_revision(
         digest=salted_digest(salt, arguments.masked_text),
         fingerprint=arguments.fingerprint,
         matches=verdict.matches,
+        rulebook=verdict.rulebook,
         editor=editor,
-        note=note,
+        note=" ".join(filter(None, [note, *([] if editor else verdict.limits_met)])),
         created_at=timezone.now(),
     )
     return {
         "arguments_json": arguments.masked_text,
         "arguments_salt": salt,
         "rules": verdict.matches,
+        "rulebook": verdict.rulebook,
+        "demands": request.stored_demands,
         "tool_version": request.tool_version,
     }
 
@@ -78,20 +86,28 @@ def listing_fields(request: Request, arguments: Arguments, tool: Tool | None) ->
     return {"title": request.title, "words": request.words}
 
 
-def tool_fields(tool: Tool) -> dict[str, Any]:
+def tool_fields(tool: Tool, claimed_risk: str) -> dict[str, Any]:
     """What a request remembers of its tool."""
     return {
         "tool_version": tool.version,
         "parameters": tool.parameters,
-        "risk": tool.risk,
+        "declared_risk": tool.risk,
+        "risk": Risk.highest(tool.risk, claimed_risk),
         "read_only": tool.read_only,
         "repeatable": tool.repeatable or tool.read_only,
     }
 
 
-def approve(request: Request, *, actor: Actor, comment: str = "") -> None:
-    fresh_until = timezone.now() + limits.APPROVAL_STAYS_FRESH
-    _conclude(request, Decision.Choice.APPROVE, Action.APPROVED, Status.APPROVED, actor, comment, due_at=fresh_until)
+def allow(request: Request, verdict: Verdict) -> None:
+    ledger.charge(request, verdict.charges)
+    add_decision(request, Decision.Choice.APPROVE, verdict.actor, "")
+    approve(request, actor=verdict.actor, details={"comment": ""}, comment="")
+
+
+def approve(request: Request, *, actor: Actor, details: Mapping[str, Any], **fields: Any) -> None:
+    """The caller has stored the decisions that it rests on."""
+    fields |= {"decided_by": actor.name, "due_at": timezone.now() + request.demands.fresh_for}
+    change(request, Action.APPROVED, actor=actor, details=details, status=Status.APPROVED, **fields)
 
 
 def reject(request: Request, *, actor: Actor, comment: str) -> None:
@@ -102,9 +118,7 @@ def answer(request: Request, answer_json: str, *, actor: Actor, comment: str) ->
     _conclude(request, Decision.Choice.ANSWER, Action.ANSWERED, Status.ANSWERED, actor, comment, answer=answer_json)
 
 
-def _conclude(
-    request: Request, choice: str, action: Action, status: Status, actor: Actor, comment: str, **fields: Any
-) -> None:
+def add_decision(request: Request, choice: str, actor: Actor, comment: str) -> None:
     Decision.objects.create(
         revision=request.current,
         choice=choice,
@@ -113,6 +127,12 @@ def _conclude(
         comment=comment,
         created_at=timezone.now(),
     )
+
+
+def _conclude(
+    request: Request, choice: str, action: Action, status: Status, actor: Actor, comment: str, **fields: Any
+) -> None:
+    add_decision(request, choice, actor, comment)
     details = {"comment": comment} | ({"answer_json": fields["answer"]} if "answer" in fields else {})
     change(
         request, action, actor=actor, details=details, status=status, decided_by=actor.name, comment=comment, **fields

@@ -10,18 +10,24 @@ from django.utils import timezone
 from pydantic import Field
 
 from approvals import limits
-from approvals.access import can_decide, require_requester
+from approvals.access import require_requester
 from approvals.actions import _transitions as transitions
+from approvals.actions._waiting import reopen
 from approvals.actions.expire import expire
 from approvals.actions.settle import give_up
+from approvals.actions.votes import standing_votes
 from approvals.actors import SYSTEM, WORKER, Actor
-from approvals.arguments.calls import prepare
 from approvals.audit.vocabulary import Action
-from approvals.errors import NotClaimable, Refusal
+from approvals.errors import NotClaimable, Stopped
+from approvals.in_force import in_force
 from approvals.inputs import Input, Key, Seconds
-from approvals.models import Executor, Request, Role, Status, Then, Tool
+from approvals.models import AuditEntry, Executor, Request, Role, Status, Then, Tool
+from approvals.quorum import is_met
+from approvals.rules import ledger
+from approvals.rules.demands import Demands
 from approvals.rules.judge import Verdict, judge
-from approvals.text import storable
+from approvals.stops import stop_on
+from approvals.text import with_words
 from approvals.transactions import writing
 
 
@@ -31,7 +37,7 @@ class Lease(Input):
 
 
 def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
-    """Returns the request to the one caller that may execute it, and raises NotClaimable for every other."""
+    """Returns the request to the one caller that may execute it, and raises a refusal for every other."""
     with writing("claim"):
         request = transitions.load(request_id)
         if actor is not WORKER:
@@ -40,6 +46,9 @@ def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
             raise NotClaimable(f"Only its {request.executor} may claim this request.", request_status=request.status)
         if lease.attempt and lease.attempt == request.attempt and renew(request.pk, lease):  # its reply was lost
             return transitions.load(request_id)
+        if _is_unclaimed(request) and (stop := stop_on(request, in_force().stops)):
+            detail = f"The stop switch is on for {stop}. The request is kept: claim it again later."
+            raise Stopped(detail, request_status=request.status)
         if _may_start(request) or _may_retry(request):
             transitions.change(
                 request,
@@ -65,6 +74,11 @@ def renew(request_id: UUID, lease: Lease) -> bool:
         return bool(held.update(due_at=now + timedelta(seconds=lease.lease_seconds)))
 
 
+def _is_unclaimed(request: Request) -> bool:
+    awaits_retry = request.status == Status.EXECUTING and not request.attempt
+    return awaits_retry or request.status in (Status.PENDING, Status.APPROVED)
+
+
 def _may_start(request: Request) -> bool:
     """Whether the approval still holds. If it doesn't, the request is moved to where it now belongs."""
     if request.status != Status.APPROVED or expire(request):
@@ -78,7 +92,11 @@ def _may_start(request: Request) -> bool:
     elif tool and not tool.active:
         transitions.reject(request, actor=SYSTEM, comment="The tool has been turned off.")
     elif doubt := _doubt(request, tool, verdict):
-        _reopen(request, tool, doubt)
+        reopen(request, doubt)
+    elif verdict.charges and request.decided_by.startswith("rule:"):
+        # It counts from now, or an agent could save up approvals and spend them all at once.
+        ledger.give_back(request)
+        ledger.charge(request, verdict.charges)
     return request.status == Status.APPROVED
 
 
@@ -87,13 +105,12 @@ def _may_retry(request: Request) -> bool:
     if request.status != Status.EXECUTING or request.attempt or not request.due_at or request.due_at > timezone.now():
         return False
     tool, verdict = _today(request)
-    approved_at = max(request.current.decisions.values_list("created_at", flat=True))
     if (
         request.requester.has_role(Role.REQUESTER)
         and verdict.then != Then.DENY
         and (tool is None or tool.active)
         and not _doubt(request, tool, verdict)
-        and timezone.now() < approved_at + limits.APPROVAL_STAYS_FRESH
+        and _is_fresh(request, request.demands)
     ):
         return True
     give_up(request, "An attempt is in doubt, and the approval no longer holds for another.")
@@ -109,42 +126,21 @@ def _doubt(request: Request, tool: Tool | None, verdict: Verdict) -> str:
     """Why a person must look at an approved request again, if they must."""
     if tool and tool.version != request.tool_version:
         return "The tool changed after this was proposed."
-    voters = [decision.reviewer for decision in request.current.decisions.select_related("reviewer")]
-    if not any(voters) and verdict.then != Then.ALLOW:
-        return "A rule allowed this, but today's rules don't."
-    for voter in voters:
-        if voter and not can_decide(voter, request):
-            return f"{voter.username} approved this, but is no longer a reviewer."
+    if request.decided_by.startswith("rule:"):
+        return "" if verdict.then == Then.ALLOW else "A rule allowed this, but today's rules don't."
+    today, demanded = in_force(), request.demands
+    if not is_met(request, demanded, today):
+        return "Someone who approved this may no longer decide it."
+    demands = demanded.raised_by(verdict.demands)
+    if demands != demanded and (
+        not is_met(request, demands, today)
+        or (demands.comment and not all(with_words(vote.comment) for vote in standing_votes(request)))
+        or not _is_fresh(request, demands)
+    ):
+        return "Today's rules demand more than this was approved with."
     return ""
 
 
-def _reopen(request: Request, tool: Tool | None, note: str) -> None:
-    fields = transitions.tool_fields(tool) if tool else {}
-    try:
-        parameters = fields.get("parameters", request.parameters)
-        # The one time that a tool's validators run under the lock. It is rare, and the reviewer must see their values.
-        arguments = prepare(request.current.arguments, name=request.tool, parameters=parameters, tool=tool)
-    except Refusal as refusal:
-        cause = storable(f"{note} The arguments no longer fit: {refusal.detail}")
-        transitions.reject(request, actor=SYSTEM, comment=cause)
-        return
-    if request.expires_at <= timezone.now():  # it was decided in time, so it gets as long again
-        fields["expires_at"] = timezone.now() + min(request.expires_at - request.created_at, limits.REQUEST_WAITS)
-    for name, value in fields.items():
-        setattr(request, name, value)
-    verdict = judge(request, arguments.value)
-    details = transitions.add_revision(request, request.current.number + 1, arguments, verdict, note=note)
-    transitions.change(
-        request,
-        Action.REOPENED,
-        actor=SYSTEM,
-        details=details | {"reason": note},
-        status=Status.PENDING,
-        due_at=request.expires_at,
-        current=request.current,
-        decided_by="",
-        decided_seq=None,
-        comment="",
-        **fields,
-        **transitions.listing_fields(request, arguments, tool),
-    )
+def _is_fresh(request: Request, demands: Demands) -> bool:
+    approved_at = AuditEntry.objects.values_list("at", flat=True).get(seq=request.decided_seq or 0)
+    return timezone.now() < approved_at + demands.fresh_for

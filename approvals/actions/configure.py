@@ -1,40 +1,39 @@
 """Saves tools and rules, and gives other configuration the same way to be saved and recorded."""
 
 from collections.abc import Callable, Mapping
-from operator import itemgetter
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from django.db.models import Model
-from pydantic import Field
 
 from approvals import canonical
 from approvals.access import acting_user
 from approvals.actors import OPERATOR, Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.inputs import Input, Name, Text
-from approvals.models import Role, Rule, Tool
-from approvals.rules.expressions import compile_expression
-from approvals.transactions import writing
+from approvals.errors import Forbidden, InvalidInput
+from approvals.inputs import suggestion
+from approvals.models import Group, Role, Rule, RuleVersion, Tool
+from approvals.rules.specs import RuleSpec
+from approvals.transactions import locked_head, writing
 
 Configured = TypeVar("Configured", bound=Model)
 Saved = Literal["created", "changed", "unchanged"]
 Values = dict[str, Any]
 
 
-class RuleSpec(Input):
-    unenforced = ("limit", "approvals", "group", "independent")
-
-    name: Name
-    when: Annotated[Text, Field(min_length=1)]
-    then: Literal["allow", "review", "deny"]
-    active: bool | None = None
-
-
 def save_rule(spec: RuleSpec, *, actor: Actor) -> Saved:
-    compile_expression(spec.when)
-    values = {"when": spec.when, "then": spec.then, "active": spec.active}
-    return save(Rule, spec.name, values, actor=actor, versioned=itemgetter("when", "then"))[1]
+    spec.compile()
+    with writing("configure"):
+        for key, group in (("group", spec.group), ("escalate_to", spec.escalate_to)):
+            if group:
+                named(Group, group, key)
+        is_active = Rule.objects.filter(name=spec.name).values_list("active", flat=True).first() is not False
+        active = is_active if spec.active is None else spec.active
+        values = {"when": spec.when, "then": spec.then, "terms": spec.terms(), "active": active}
+        rule, saved = save(Rule, spec.name, values, actor=actor, versioned=dict)
+        if saved != "unchanged":
+            RuleVersion.objects.create(rule=rule, version=rule.version, seq=locked_head().seq, **values)
+        return saved
 
 
 def save_tool(name: str, values: Values, *, actor: Actor, mask: Callable[[Values], Values]) -> Saved:
@@ -78,8 +77,27 @@ def save(
         for key, value in values.items():
             setattr(saved, key, value)
         saved.save()
-        subject = f"{model._meta.verbose_name}:{name}"
-        return saved, record_change(subject, before and mask(before), mask(values), actor=actor)
+        return saved, record_change(subject_named(model, name), before and mask(before), mask(values), actor=actor)
+
+
+def subject_named(model: type[Model], name: str) -> str:
+    return f"{model._meta.model_name}:{name}"[:200]
+
+
+def named(model: type[Configured], name: str, key: str, *, field: str = "name") -> Configured:
+    """The object that a key of the configuration refers to."""
+    objects = model._default_manager
+    if found := objects.filter(**{field: name}).first():
+        return found
+    hint = suggestion(name, list(objects.values_list(field, flat=True)))
+    raise InvalidInput(f"{key}: there is no {model._meta.verbose_name} named {name!r}{hint}.")
+
+
+def only_the_operator_changes(before: Values, after: Values, actor: Actor) -> None:
+    """A stolen admin session must not be able to run code, or to send a secret somewhere else."""
+    if actor is not OPERATOR and before != after:
+        changed = sorted(key for key in before | after if before.get(key) != after.get(key))
+        raise Forbidden(f"{', '.join(changed)}: only `sayso apply` can set this, because it reaches code or secrets.")
 
 
 def require_admin(actor: Actor) -> None:

@@ -1,6 +1,5 @@
-"""API tokens and sign-in links. Only their digests are stored."""
+"""Ways into an account that come as a link: sign-in links, invitations and password resets."""
 
-import hashlib
 import secrets
 
 from django.contrib.auth.hashers import make_password
@@ -9,31 +8,18 @@ from django.utils import timezone
 
 from approvals import limits
 from approvals.actions.configure import record_change, require_admin
-from approvals.actions.people import UserSpec, subject_of
-from approvals.actors import Actor, Via
+from approvals.actions.people import UserSpec, active_user, describe_user, set_password, subject_of
+from approvals.actors import SYSTEM, Actor, Via
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.errors import Forbidden, NotFound
-from approvals.inputs import suggestion
-from approvals.models import Role, SignInLink, Token, User
-from approvals.text import storable
+from approvals.errors import Forbidden, InvalidInput
+from approvals.keyfiles import digest_of
+from approvals.links import invitation_secret, invitation_url
+from approvals.models import Delivery, Role, SignInLink, User
+from approvals.notifications import outbox
 from approvals.transactions import writing
 
 _DEAD_LINK = "This link has expired or was used already."
-
-
-def issue_token(username: str, *, actor: Actor) -> str:
-    secret = f"sayso_{secrets.token_urlsafe(32)}"
-    with writing("issue_token"):
-        require_admin(actor)
-        user = active_user(username)
-        token = Token.objects.create(user=user, digest=_digest(secret))
-        record(Action.TOKEN_ISSUED, actor=actor, subject=subject_of(user), details={"token": token.pk})
-    return secret
-
-
-def token_holder(secret: str) -> User | None:
-    return next(iter(User.objects.filter(tokens__digest=_digest(secret), is_active=True)), None)
 
 
 def issue_link(username: str | None, *, actor: Actor) -> str:
@@ -43,7 +29,7 @@ def issue_link(username: str | None, *, actor: Actor) -> str:
         require_admin(actor)
         user = None if username is None else active_user(username)
         expires_at = timezone.now() + limits.SIGN_IN_LINK_LASTS
-        link = SignInLink.objects.create(user=user, digest=_digest(secret), expires_at=expires_at)
+        link = SignInLink.objects.create(user=user, digest=digest_of(secret), expires_at=expires_at)
         details = {"link": link.pk, "expires_at": expires_at}
         record(Action.LINK_ISSUED, actor=actor, subject=subject_of(user) if user else "", details=details)
     return secret
@@ -52,10 +38,10 @@ def issue_link(username: str | None, *, actor: Actor) -> str:
 def use_link(secret: str) -> User:
     """Spends a sign-in link. Holding it is what makes its user the actor."""
     with writing("use_link"):
-        link = _live_links(secret).filter(user__is_active=True).first()
+        link = _live_links(secret).filter(user__is_active=True, seed="").first()
         if link is None or link.user is None:
             raise Forbidden(f"{_DEAD_LINK} Get a new one with: sayso login-link USERNAME")
-        _spend(link, link.user)
+        _spend(link, Actor.of(link.user, Via.COMMAND_LINK))
         return link.user
 
 
@@ -72,32 +58,64 @@ def create_first_user(secret: str, username: str, password: str) -> User:
     with writing("create_first_user"):
         link = first_user_link(secret)
         user = User.objects.create(username=username, password=hashed, **{f"is_{role}": True for role in Role.values})
-        _spend(link, user)
-        after = {"roles": user.roles, "groups": [], "active": True}
-        record_change(subject_of(user), None, after, actor=Actor.of(user, Via.BROWSER))
+        record_change(subject_of(user), None, describe_user(user), actor=Actor.of(user, Via.BROWSER))
+        _spend(link, Actor.of(user, Via.BROWSER))
         return user
 
 
-def active_user(username: str) -> User:
-    user = User.objects.filter(username=storable(username)).first()
-    if user is None:
-        known = list(User.objects.values_list("username", flat=True))
-        raise NotFound(f"There is no user named {username!r}{suggestion(username, known)}.")
-    if not user.is_active:
-        raise Forbidden(f"The user {username} is not active.")
-    return user
+def invite(username: str, *, actor: Actor) -> str | None:
+    """Mails a link with which a user chooses a password. If it can't be mailed, returns it, to be passed on by hand."""
+    with writing("invite"):
+        require_admin(actor)
+        user, now = active_user(username), timezone.now()
+        if user.oidc or user.has_usable_password() or user.last_login:
+            raise InvalidInput(f"{username} already has a way to sign in.")
+        SignInLink.objects.filter(user=user, used_at=None).exclude(seed="").update(expires_at=now)
+        seed, expires_at = secrets.token_hex(32), now + limits.INVITATION_LASTS
+        link = SignInLink.objects.create(
+            user=user, seed=seed, digest=digest_of(invitation_secret(seed)), expires_at=expires_at
+        )
+        is_mailed = outbox.can_mail(user)
+        details = {"link": link.pk, "expires_at": expires_at, "mailed_to": user.email if is_mailed else None}
+        record(Action.INVITED, actor=actor, subject=subject_of(user), details=details)
+        if is_mailed:
+            outbox.post(Delivery.Kind.INVITATION, user)
+        return None if is_mailed else invitation_url(seed)
+
+
+def invitation(secret: str) -> SignInLink:
+    link = _live_links(secret).filter(user__is_active=True).exclude(seed="").select_related("user").first()
+    if link is None or link.user is None or link.user.has_usable_password():
+        raise Forbidden(f"{_DEAD_LINK} An admin can invite you again.")
+    return link
+
+
+def accept_invitation(secret: str, password: str) -> User:
+    hashed = make_password(password)
+    with writing("accept_invitation"):
+        link = invitation(secret)
+        assert link.user
+        actor = Actor.of(link.user, Via.BROWSER)
+        _spend(link, actor)
+        set_password(link.user, hashed, actor=actor)
+        return link.user
+
+
+def ask_for_reset(email: str) -> None:
+    """Whoever asks is told nothing of whether the address is known."""
+    with writing("ask_for_reset"):
+        for user in User.objects.filter(email__iexact=email, is_active=True, oidc=False):
+            if outbox.can_mail(user) and not outbox.is_waiting(Delivery.Kind.RESET, user):
+                record(Action.RESET_ASKED, actor=SYSTEM, subject=subject_of(user), details={"mailed_to": user.email})
+                outbox.post(Delivery.Kind.RESET, user, tried_for=limits.RESET_LINK_LASTS)
 
 
 def _live_links(secret: str) -> QuerySet[SignInLink]:
-    return SignInLink.objects.filter(digest=_digest(secret), used_at=None, expires_at__gt=timezone.now())
+    return SignInLink.objects.filter(digest=digest_of(secret), used_at=None, expires_at__gt=timezone.now())
 
 
-def _spend(link: SignInLink, user: User) -> None:
+def _spend(link: SignInLink, actor: Actor) -> None:
+    assert actor.user
     link.used_at = timezone.now()
     link.save(update_fields=["used_at"])
-    record(Action.LINK_USED, actor=Actor.of(user, Via.BROWSER), subject=subject_of(user), details={"link": link.pk})
-
-
-def _digest(secret: str) -> str:
-    # The secrets have 256 random bits, so a fast hash is enough.
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    record(Action.LINK_USED, actor=actor, subject=subject_of(actor.user), details={"link": link.pk})

@@ -7,16 +7,29 @@ from pydantic import Field
 from approvals import canonical, limits
 from approvals.access import deciding_user
 from approvals.actions import _transitions as transitions
+from approvals.actions._waiting import revised_fields
 from approvals.actions.expire import expire
+from approvals.actions.votes import add_vote
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments, prepare
 from approvals.arguments.secrets import unmasked
 from approvals.audit.vocabulary import Action
-from approvals.errors import AlreadyDecided, EditDenied, InvalidArguments, InvalidInput, StaleRevision, UnreadMessage
+from approvals.errors import (
+    AlreadyDecided,
+    AlreadyVoted,
+    CommentRequired,
+    EditDenied,
+    InvalidArguments,
+    InvalidInput,
+    StaleRevision,
+    UnreadMessage,
+)
+from approvals.in_force import in_force
 from approvals.inputs import Input, Text
 from approvals.models import Kind, Request, Status, Then, Tool, User
+from approvals.quorum import is_met
 from approvals.rules.judge import Verdict, judge
-from approvals.text import shortened
+from approvals.text import shortened, with_words
 from approvals.transactions import writing
 
 
@@ -39,6 +52,7 @@ def decide(request_id: UUID, vote: Vote, *, actor: Actor, seen_seq: int | None =
         reviewer = deciding_user(actor, request)
         _check_open(request, vote)
         _check_fit(request, vote)
+        _check_first_vote(request, vote, reviewer)
         if seen_seq is not None and request.message_seq > seen_seq and vote.decision != "reject":
             raise UnreadMessage(_("Its run has had a new message. Open the request and read that first."))
         if not expire(request):  # the sweep may not have come by yet
@@ -89,13 +103,16 @@ def _keeps(result: Any, given: Any) -> bool:
 def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User, actor: Actor) -> None:
     if edit and edit.text != request.current.arguments_json:
         verdict = _judge_edit(request, edit)
+        fields = revised_fields(request, verdict.demands)
         details = transitions.add_revision(request, request.current.number + 1, edit, verdict, editor=reviewer)
-        listing = transitions.listing_fields(request, edit, Tool.objects.filter(name=request.tool).first())
-        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current, **listing)
+        fields |= transitions.listing_fields(request, edit, Tool.objects.filter(name=request.tool).first())
+        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current, **fields)
+    if request.demands.comment and not with_words(vote.comment):
+        raise CommentRequired(_("A rule demands a comment with each decision on this request."))
     if vote.decision == "reject":
         transitions.reject(request, actor=actor, comment=vote.comment)
     elif request.kind == Kind.ACTION:
-        transitions.approve(request, actor=actor, comment=vote.comment)
+        add_vote(request, actor=actor, comment=vote.comment)
     else:
         answer = canonical.bounded(True if vote.answer is None else vote.answer, "answer", limits.ARGUMENTS_BYTES)
         transitions.answer(request, answer, actor=actor, comment=vote.comment)
@@ -108,6 +125,14 @@ def _check_open(request: Request, vote: Vote) -> None:
         current = request.current.number
         detail = _("The request is now at revision %(number)d. Read it again first.") % {"number": current}
         raise StaleRevision(detail, revision=current)
+
+
+def _check_first_vote(request: Request, vote: Vote, reviewer: User) -> None:
+    """The exception: the votes have become enough without a new one, and a voter confirms that."""
+    if reviewer.username in request.voters and not (
+        vote.decision == "approve" and is_met(request, request.demands, in_force())
+    ):
+        raise AlreadyVoted(_("You have already approved this revision. It is waiting for others."))
 
 
 def _check_fit(request: Request, vote: Vote) -> None:
@@ -139,5 +164,8 @@ def how_it_was_decided(request: Request) -> str:
     }
     approved = _("This request was already approved by %(name)s.")
     edited = _("This request was already edited and approved by %(name)s.")
-    sentence = sentences.get(request.status, edited if request.current.editor_id else approved)
-    return f"{sentence % {'name': request.decided_by}} {shortened(request.comment, 300)}".strip()
+    sentence = sentences.get(
+        request.status, edited if request.current.editor_id and len(request.voters) == 1 else approved
+    )
+    name = ", ".join(request.voters) if request.decided_by in request.voters else request.decided_by
+    return f"{sentence % {'name': name}} {shortened(request.comment, 300)}".strip()

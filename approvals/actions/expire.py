@@ -1,36 +1,60 @@
+"""What the passing of time does to a request. It never approves one."""
+
 from uuid import UUID
 
 from django.utils import timezone
 
 from approvals.actions import _transitions as transitions
+from approvals.actions._waiting import NOT_HANDED, reminders_to_come, reopen, waiting_fields
 from approvals.actions.settle import lose_attempt
 from approvals.actors import SYSTEM
 from approvals.audit.vocabulary import Action
 from approvals.models import Request, Status
+from approvals.stops import was_held
 from approvals.transactions import writing
-
-_REASONS: dict[str, str] = {
-    Status.PENDING: "Nobody decided before the deadline.",
-    Status.APPROVED: "The approval lapsed before the action was started.",
-}
 
 
 def lapse(request_id: UUID) -> None:
-    """Does what the passing of a request's deadline, approval or lease calls for, if one has passed."""
+    """Does what is due, if anything is: a reminder, an escalation, or the end of a deadline, an approval or a lease."""
     with writing("lapse"):
         request = transitions.load(request_id)
         if request.status == Status.EXECUTING and request.attempt and _is_overdue(request):
             lose_attempt(request, "The executor stopped answering after it had claimed the request.")
-        else:
-            expire(request)
+        elif not expire(request) and request.status == Status.PENDING:
+            _escalate(request)
+            _remind(request)
 
 
 def expire(request: Request) -> bool:
-    """Inside an action: expires a request that has waited too long, and says whether it did."""
-    if request.status not in _REASONS or not _is_overdue(request):
+    """Inside an action: ends a wait or an approval that has run out, and says whether it did."""
+    if request.status == Status.PENDING and request.expires_at <= timezone.now():
+        reason = "Nobody decided before the deadline."
+        reason = "Too few people approved before the deadline." if request.voters else reason
+    elif request.status == Status.APPROVED and request.due_at and _is_overdue(request):
+        if was_held(request, request.due_at):
+            reopen(request, "The approval lapsed while the stop switch held it.")
+            return True
+        reason = "The approval lapsed before the action was started."
+    else:
         return False
-    transitions.end_undone(request, Action.EXPIRED, Status.EXPIRED, actor=SYSTEM, reason=_REASONS[request.status])
+    transitions.end_undone(request, Action.EXPIRED, Status.EXPIRED, actor=SYSTEM, reason=reason)
     return True
+
+
+def _escalate(request: Request) -> None:
+    demands, now = request.demands, timezone.now()
+    if due := [demand for demand in demands.each if demand.escalates_at and demand.escalates_at <= now]:
+        fields = waiting_fields(request, stored_demands=demands.with_escalated(due).dump(), **NOT_HANDED)
+        details = {"groups": sorted({demand.escalate_to for demand in due}), "rules": [demand.rule for demand in due]}
+        transitions.change(request, Action.ESCALATED, actor=SYSTEM, details=details, **fields)
+
+
+def _remind(request: Request) -> None:
+    """Several that fell due while the server was down make one."""
+    now = timezone.now()
+    if any(moment <= now for moment in reminders_to_come(request)):
+        fields = waiting_fields(request, reminded_at=now)
+        transitions.change(request, Action.REMINDED, actor=SYSTEM, details={"expires_at": request.expires_at}, **fields)
 
 
 def _is_overdue(request: Request) -> bool:

@@ -1,22 +1,44 @@
-from typing import Annotated, Any, Literal
+"""Users and groups."""
+
+from typing import Annotated, Any
 
 from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
 from pydantic import Field, field_validator
 
-from approvals.actions.configure import Saved, record_change, require_admin
+from approvals.actions.configure import Saved, named, record_change, require_admin, save
+from approvals.actions.votes import reconsider_votes
 from approvals.actors import SYSTEM, Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.errors import InvalidInput
-from approvals.inputs import Input, Name
-from approvals.models import Group, Role, User
+from approvals.errors import Forbidden, InvalidInput, NotFound
+from approvals.inputs import Email, Input, Name, RoleName, Storable, suggestion
+from approvals.models import Group, OidcGroup, Role, SignInLink, Token, User
+from approvals.text import storable
 from approvals.transactions import writing
+
+
+class GroupSpec(Input):
+    name: Name
+    require_totp: bool = False
+
+
+class OidcGroupSpec(Input):
+    name: Annotated[str, Field(min_length=1, max_length=255), Storable]
+    roles: list[RoleName] = Field(default_factory=list)
+    groups: list[Name] = Field(default_factory=list)
+    active: bool | None = None
 
 
 class UserSpec(Input):
     username: Annotated[str, Field(max_length=150)]
-    roles: list[Literal["admin", "reviewer", "requester", "auditor"]] = Field(default_factory=list)
+    email: Email | None = None
+    roles: list[RoleName] = Field(default_factory=list)
     groups: list[Name] = Field(default_factory=list)
+    require_totp: bool = False
+    oidc: bool | None = None
     active: bool | None = None
 
     @field_validator("username")
@@ -30,7 +52,22 @@ class UserSpec(Input):
         return username
 
 
+def save_group(spec: GroupSpec, *, actor: Actor) -> Saved:
+    with writing("configure"):
+        if twin := Group.objects.filter(name__iexact=spec.name).exclude(name=spec.name).first():
+            raise InvalidInput(f"name: the group {twin} exists, and names of groups can't differ only in case.")
+        return save(Group, spec.name, {"require_totp": spec.require_totp}, actor=actor)[1]
+
+
+def save_oidc_group(spec: OidcGroupSpec, *, actor: Actor) -> Saved:
+    with writing("configure"):
+        for name in spec.groups:
+            named(Group, name, "groups")
+        return save(OidcGroup, spec.name, spec.model_dump(exclude={"name"}), actor=actor)[1]
+
+
 def save_user(spec: UserSpec, *, actor: Actor) -> Saved:
+    """Naming a group makes it."""
     with writing("configure"):
         require_admin(actor)
         user = User.objects.filter(username__iexact=spec.username).first()
@@ -38,16 +75,57 @@ def save_user(spec: UserSpec, *, actor: Actor) -> Saved:
             raise InvalidInput(f"username: {user.username} exists, and usernames can't differ only in case.")
         if user and user == actor.user and (Role.ADMIN.value not in spec.roles or spec.active is False):
             raise InvalidInput("You can't take away your own admin role or access. Another admin can.")
-        before = _describe(user) if user else None
-        user = user or User(username=spec.username, password=make_password(None))
-        for role in Role.values:
-            setattr(user, f"is_{role}", role in spec.roles)
-        if spec.active is not None:
-            user.is_active = spec.active
-        user.save()
-        user.groups.set([Group.objects.get_or_create(name=name)[0] for name in spec.groups])
-        after = _describe(user)
-        return "unchanged" if before == after else record_change(subject_of(user), before, after, actor=actor)
+        for name in spec.groups:
+            if not Group.objects.filter(name=name).exists():
+                save_group(GroupSpec(name=name), actor=actor)
+        return store_user(user, spec, actor=actor)
+
+
+def store_user(user: User | None, spec: UserSpec, *, actor: Actor) -> Saved:
+    """Inside an action that has checked the actor."""
+    before = describe_user(user) if user else None
+    user = user or User(username=spec.username, password=make_password(None))
+    for role in Role.values:
+        setattr(user, f"is_{role}", role in spec.roles)
+    user.email, user.require_totp = spec.email or "", spec.require_totp
+    user.is_active = user.is_active if spec.active is None else spec.active
+    user.oidc = user.oidc if spec.oidc is None else spec.oidc
+    if not user.oidc:
+        user.oidc_subject = ""
+    elif user.has_usable_password():
+        user.set_unusable_password()
+    user.save()
+    user.groups.set(Group.objects.filter(name__in=spec.groups))
+    after = describe_user(user)
+    if before == after:
+        return "unchanged"
+    saved = record_change(subject_of(user), before, after, actor=actor)
+    if before:
+        _follow_up(user, before, after, actor)
+    return saved
+
+
+def _follow_up(user: User, before: dict[str, Any], after: dict[str, Any], actor: Actor) -> None:
+    changed = {key for key in after if before[key] != after[key]}
+    if changed & {"active", "email", "oidc"}:
+        SignInLink.objects.filter(user=user, used_at=None).update(expires_at=timezone.now())
+    if "active" in changed and not user.is_active:
+        end_sessions(user)
+        for token in user.tokens.filter(revoked_at=None):
+            revoke(token, actor=actor)
+    if changed & {"active", "roles", "groups"}:
+        reconsider_votes(user, actor=actor)
+
+
+def end_sessions(user: User) -> None:
+    """Inside an action whose entry is about the user: their sockets close on that entry."""
+    User.objects.filter(pk=user.pk).update(sessions_ended=F("sessions_ended") + 1)
+
+
+def revoke(token: Token, *, actor: Actor) -> None:
+    """Inside an action that has checked the actor."""
+    Token.objects.filter(pk=token.pk).update(revoked_at=timezone.now())
+    record(Action.TOKEN_REVOKED, actor=actor, subject=subject_of(token.user), details={"token": token.pk})
 
 
 def set_password(user: User, hashed: str, *, actor: Actor) -> None:
@@ -55,14 +133,40 @@ def set_password(user: User, hashed: str, *, actor: Actor) -> None:
     with writing("set_password"):
         if actor.user != user:
             require_admin(actor)
+        if active_user(user.username).oidc:
+            raise Forbidden("This account signs in at the OIDC provider, so it has no password.")
         user.password = hashed
         user.save(update_fields=["password"])
         record(Action.PASSWORD_SET, actor=actor, subject=subject_of(user))
+
+
+def choose_email(user: User, is_wanted: bool) -> None:
+    """A preference that decides nothing, so it isn't audited."""
+    with transaction.atomic():
+        User.objects.filter(pk=user.pk).update(wants_email=is_wanted)
+
+
+def active_user(username: str) -> User:
+    user = User.objects.filter(username=storable(username)).first()
+    if user is None:
+        known = list(User.objects.values_list("username", flat=True))
+        raise NotFound(f"There is no user named {username!r}{suggestion(username, known)}.")
+    if not user.is_active:
+        raise Forbidden(f"The user {username} is not active.")
+    return user
 
 
 def subject_of(user: User) -> str:
     return f"user:{user.username}"
 
 
-def _describe(user: User) -> dict[str, Any]:
-    return {"roles": user.roles, "groups": sorted(group.name for group in user.groups.all()), "active": user.is_active}
+def describe_user(user: User) -> dict[str, Any]:
+    """With the keys of its configuration."""
+    return {
+        "email": user.email or None,
+        "roles": user.roles,
+        "groups": sorted(group.name for group in user.groups.all()),
+        "require_totp": user.require_totp,
+        "oidc": user.oidc,
+        "active": user.is_active,
+    }

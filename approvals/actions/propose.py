@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from approvals import canonical, limits
 from approvals.access import acting_user
 from approvals.actions import _transitions as transitions
+from approvals.actions._waiting import waiting_fields
 from approvals.actors import SYSTEM, Actor
 from approvals.arguments.calls import Arguments, prepare
 from approvals.arguments.schemas import schema_text
@@ -17,8 +18,8 @@ from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
 from approvals.idempotency import Idempotency
-from approvals.inputs import Input, Key, Seconds, Text, ToolName
-from approvals.models import Executor, Request, Role, Status, Then, Tool
+from approvals.inputs import Input, Key, RiskName, Seconds, Text, ToolName
+from approvals.models import Executor, Request, Risk, Role, Status, Then, Tool
 from approvals.repeats import find_repeat
 from approvals.rules.judge import judge
 from approvals.transactions import writing
@@ -30,6 +31,7 @@ class Proposal(Input):
     arguments: dict[str, Any] | None = None
     summary: Text = ""
     parameters: dict[str, Any] | None = None
+    risk: RiskName | None = None
     reference: Key = ""
     metadata: dict[str, Any] = Field(default_factory=dict)
     expires_in: Annotated[Seconds, Field(le=limits.LONGEST_REQUEST_WAIT.total_seconds())] | None = None
@@ -84,10 +86,13 @@ def check(proposal: Proposal) -> Checked:
     tool = Tool.objects.filter(name=proposal.tool).first() if proposal.tool else None
     if tool and not tool.active:
         raise InvalidInput(f"tool: {tool.name} has been turned off.")
+    claimed_risk = proposal.risk or ""
     if tool:
-        fields = transitions.tool_fields(tool)
+        fields = transitions.tool_fields(tool, claimed_risk)
     else:
         fields = {"parameters": schema_text(proposal.parameters, trusted=False) if proposal.parameters else ""}
+        fields["risk"] = Risk.highest(Risk.MEDIUM, claimed_risk)
+    fields["claimed_risk"] = claimed_risk
     fields["metadata"] = canonical.bounded(proposal.metadata, "metadata", limits.METADATA_BYTES)
     # Two questions are the same only if their words are.
     name = proposal.tool or f"{proposal.kind} {proposal.summary}"
@@ -102,7 +107,6 @@ def file_request(
     proposal, arguments = checked.proposal, checked.arguments
     with writing("propose"):
         now = timezone.now()
-        deadline = now + (timedelta(seconds=proposal.expires_in) if proposal.expires_in else limits.REQUEST_WAITS)
         request = Request(
             kind=proposal.kind,
             status=Status.PENDING,
@@ -112,8 +116,6 @@ def file_request(
             summary=proposal.summary,
             reference=proposal.reference,
             created_at=now,
-            expires_at=deadline,
-            due_at=deadline,
             **checked.fields,
             **(once.fields if once else {}),
         )
@@ -128,6 +130,9 @@ def file_request(
             )
             request.repeat_of = repeat.earlier if repeat else None
         verdict = judge(request, arguments.value)
+        deadlines = [verdict.demands.deadline, proposal.expires_in and now + timedelta(seconds=proposal.expires_in)]
+        expires_at = min(filter(None, deadlines), default=now + limits.REQUEST_WAITS)
+        waiting_fields(request, stored_demands=verdict.demands.dump(), expires_at=expires_at)
         details = transitions.add_revision(request, 1, arguments, verdict)
         request.summary = blotter([request])(request.summary)  # it becomes the title, and is searched
         details |= _description(request)
@@ -141,12 +146,12 @@ def file_request(
         elif repeat and repeat.still_rejected:
             transitions.reject(request, actor=SYSTEM, comment=repeat.earlier.comment)
         elif verdict.then == Then.ALLOW and not repeat:
-            transitions.approve(request, actor=verdict.actor)
+            transitions.allow(request, verdict)
         return request
 
 
 def _description(request: Request) -> dict[str, Any]:
-    names = ("kind", "tool", "summary", "reference", "assistant", "executor", "risk", "expires_at")
+    names = ("kind", "tool", "summary", "reference", "assistant", "executor", "risk", "declared_risk", "expires_at")
     return {name: getattr(request, name) for name in names} | {
         "metadata_json": request.metadata,
         "repeat_of": request.repeat_of_id,

@@ -1,18 +1,33 @@
-"""A session begins and ends together with its entry. The user's sockets close on that entry."""
+"""What allauth changes, it changes together with an entry. The user's sockets check themselves on that entry."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from approvals.actions.people import subject_of
-from approvals.actors import Actor, Via
+from allauth.mfa.models import Authenticator
+
+from approvals.actions.configure import require_admin
+from approvals.actions.people import active_user, end_sessions, subject_of
+from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.models import User
+from approvals.errors import InvalidInput
 from approvals.transactions import writing
 
 
 @contextmanager
-def changing_session(user: User, action: Action) -> Iterator[None]:
+def changing_account(action: Action, *, actor: Actor, **details: str) -> Iterator[None]:
+    assert actor.user
     with writing("session"):
         yield
-        record(action, actor=Actor.of(user, Via.BROWSER), subject=subject_of(user))
+        record(action, actor=actor, subject=subject_of(actor.user), details=details)
+
+
+def reset_totp(username: str, *, actor: Actor) -> None:
+    """For someone who has lost their authenticator and their recovery codes."""
+    with writing("reset_totp"):
+        require_admin(actor)
+        user = active_user(username)
+        if not Authenticator.objects.filter(user=user).delete()[0]:
+            raise InvalidInput(f"{username} has no authenticator.")
+        end_sessions(user)
+        record(Action.TOTP_REMOVED, actor=actor, subject=subject_of(user))

@@ -1,19 +1,22 @@
 """Django's admin, made to write through actions or not at all."""
 
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Model, TextField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
+from approvals.actions.configure import subject_named
 from approvals.actors import Actor
 from approvals.errors import Refusal
-from approvals.transactions import writing
-from approvals.views.pages import actor_of
+from approvals.models import Group
+from approvals.signin.sessions import actor_of
+from approvals.transactions import rehearsing
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -21,10 +24,6 @@ if TYPE_CHECKING:
 else:
     ModelAdmin = admin.ModelAdmin
     ModelForm = forms.ModelForm
-
-
-class _RehearsalOver(Exception):
-    pass
 
 
 class ActionForm(ModelForm):
@@ -46,20 +45,31 @@ class ActionForm(ModelForm):
         if not self.is_bound or self.errors:
             return
         try:
-            with writing("configure"):
+            with rehearsing():
                 self.perform()
-                raise _RehearsalOver
-        except _RehearsalOver:
-            pass
         except Refusal as refusal:
-            field, _, cause = refusal.detail.partition(": ")
-            self.add_error(*((field, cause) if field in self.fields else (None, refusal.detail)))
+            self.add_error(*placed(refusal, self.fields))
+
+
+def placed(refusal: Refusal, fields: Iterable[str]) -> tuple[str | None, str]:
+    """The field that a refusal is about, if there is one, and what to say there."""
+    field, _, cause = refusal.detail.partition(": ")
+    return (field, cause) if field in fields else (None, refusal.detail)
+
+
+def group_choices() -> list[tuple[str, str]]:
+    return [(name, name) for name in Group.objects.order_by("name").values_list("name", flat=True)]
+
+
+def groups_field(**options: Any) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        choices=group_choices, required=False, widget=forms.CheckboxSelectMultiple, **options
+    )
 
 
 class _ListedLookupsOnly(ModelAdmin):
     """Django lets the URL filter on any field, which would give away a password hash letter by letter."""
 
-    actions = None
     other_lookups: tuple[str, ...] = ()
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
@@ -67,6 +77,14 @@ class _ListedLookupsOnly(ModelAdmin):
             f"{name}{ending}" for name in self.list_filter for ending in ("", "__exact", "__id__exact", "__isnull")
         ]
         return lookup in listed or lookup in self.other_lookups
+
+    def for_each(self, request: HttpRequest, chosen: Iterable[Any], action: Callable[[Any], str]) -> None:
+        """For a list's own actions. Each returns what to tell the admin."""
+        for each in list(chosen):
+            try:
+                messages.success(request, action(each))
+            except Refusal as refusal:
+                messages.error(request, refusal.detail)
 
 
 class ReadOnlyAdmin(_ListedLookupsOnly):
@@ -113,9 +131,8 @@ class ActionAdmin(_ListedLookupsOnly):
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any: ...
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        subject = (
-            f"{self.opts.verbose_name}:{get_object_or_404(self.model, pk=object_id if object_id.isdecimal() else 0)}"
-        )
+        stored = get_object_or_404(self.model, pk=object_id if object_id.isdecimal() else 0)
+        subject = subject_named(self.model, str(stored))
         query = urlencode({"subject": subject, "action__startswith": "config."})
         return redirect(f"{reverse('admin:approvals_auditentry_changelist')}?{query}")
 

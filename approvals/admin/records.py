@@ -1,11 +1,15 @@
-"""Requests, decisions and audit entries, which nobody can change here."""
+"""Requests, decisions and audit entries, which nobody can change here. Those of other groups' tools are left out."""
 
 from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
 
+from approvals.access import hidden_tools
 from approvals.admin.base import ReadOnlyAdmin
 from approvals.arguments.secrets import shown_json, without_secrets
-from approvals.models import Decision, Request
+from approvals.models import AuditEntry, Decision, Request, RuleVersion
 from approvals.text import with_markers
+from approvals.views.pages import viewer
 
 
 class RequestAdmin(ReadOnlyAdmin):
@@ -17,9 +21,19 @@ class RequestAdmin(ReadOnlyAdmin):
     fields = [
         *("id", "kind", "status", "tool", "tool_version", "risk", "arguments", "summary", "reference"),
         *("requester", "assistant", "run", "decided_by", "comment", "answer", "result", "resolved_by", "resolution"),
+        "judged_by",
         *("created_at", "expires_at", "ended_at"),
     ]
     view_on_site = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
+        return super().get_queryset(request).exclude(tool__in=hidden_tools(viewer(request)))
+
+    @admin.display
+    def judged_by(self, request: Request) -> str:
+        matched = {match["rule"] for match in request.current.matches}
+        versions = RuleVersion.of_rulebook(request.current.rulebook)
+        return ", ".join(f"{version}{' (matched)' * (version.rule.name in matched)}" for version in versions) or "-"
 
     @admin.display
     def arguments(self, request: Request) -> str:
@@ -35,7 +49,10 @@ class DecisionAdmin(ReadOnlyAdmin):
     list_filter = ["choice"]
     list_select_related = ["revision__request"]
     search_fields = ["actor"]
-    fields = ["request", "revision", "choice", "actor", "comment", "created_at"]
+    fields = ["request", "revision", "choice", "actor", "comment", "created_at", "withdrawn_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Decision]:
+        return super().get_queryset(request).exclude(revision__request__tool__in=hidden_tools(viewer(request)))
 
     @admin.display
     def request(self, decision: Decision) -> Request:
@@ -48,3 +65,9 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     search_fields = ["actor", "subject"]
     ordering = ["-seq"]
     other_lookups = ("subject", "action__startswith")  # for an object's history
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
+        hidden = hidden_tools(viewer(request))
+        of_requests = Q(request__isnull=False, subject__in=[f"tool:{name}" for name in hidden])
+        of_runs = Q(request=None, run__in=Request.objects.filter(tool__in=hidden, run__isnull=False).values("run"))
+        return super().get_queryset(request).exclude(of_requests | of_runs)

@@ -7,8 +7,10 @@ from approvals.access import filed_by
 from approvals.arguments.secrets import shown_json, without_secrets
 from approvals.audit.format import timestamp
 from approvals.canonical import Verbatim
+from approvals.in_force import in_force
 from approvals.links import absolute
 from approvals.models import Request, Status, User
+from approvals.quorum import shortfall
 
 
 def request_document(request: Request, reader: User, *, revealed: bool = False) -> dict[str, Any]:
@@ -31,6 +33,11 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "arguments_json": arguments,
         "facts": {},
         "rules": revision.matches,
+        "rulebook": revision.rulebook,
+        "demands": _demands(request),
+        "approved_by": request.voters,
+        "shortfall": (request.status == Status.PENDING and shortfall(request, in_force())) or None,
+        "handed_to": request.handed_to or None,
         "requester": request.requester.username,
         "run": str(request.run) if request.run else None,
         "reference": request.reference or None,
@@ -45,6 +52,16 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "expires_at": moment(request.expires_at),
         "lease_expires_at": moment(request.due_at) if request.status == Status.EXECUTING else None,
         "ended_at": moment(request.ended_at),
+    }
+
+
+def _demands(request: Request) -> dict[str, Any]:
+    demands = request.demands
+    return {
+        "quorums": [{"approvals": quorum.approvals, "groups": quorum.groups} for quorum in demands.quorums],
+        "independent": demands.independent,
+        "comment": demands.comment,
+        "fresh_for": demands.fresh_for.total_seconds(),
     }
 
 

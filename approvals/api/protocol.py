@@ -11,11 +11,11 @@ from ninja.security import HttpBearer
 from pydantic import Field
 
 from approvals import canonical, errors, limits
-from approvals.actions.credentials import token_holder
-from approvals.actors import Actor, Via
+from approvals.actions.tokens import token_holder
+from approvals.actors import Actor
 from approvals.inputs import explain
 from approvals.live.longpoll import WAIT_HEADER
-from approvals.models import User
+from approvals.models import Scope, User
 
 PREFIX = "/api/"
 
@@ -23,8 +23,11 @@ Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class _TokenAuth(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        return token_holder(token.strip())
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        actor = token_holder(token.strip())
+        if actor and actor.user and actor.user.scope == Scope.READ and request.method != "GET":
+            raise errors.Forbidden("This token's scope is read, so it can change nothing.")
+        return actor
 
 
 class _ExactParser(Parser):
@@ -43,12 +46,14 @@ def new_api(**options: Any) -> NinjaAPI:
 
 
 def caller(request: HttpRequest) -> User:
-    user: User = request.auth  # type: ignore[attr-defined]
+    user = actor_of(request).user
+    assert user
     return user
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    return Actor.of(caller(request), Via.TOKEN)
+    actor: Actor = request.auth  # type: ignore[attr-defined]
+    return actor
 
 
 def idempotency_key(request: HttpRequest) -> str:
@@ -96,7 +101,9 @@ def _as_refusal(error: Any) -> errors.Refusal:
     if isinstance(error, errors.Refusal):
         return error
     if isinstance(error, AuthenticationError):
-        return errors.Unauthenticated("Send an active user's token, as: Authorization: Bearer TOKEN")
+        return errors.Unauthenticated(
+            "Send an active user's token that has not expired or been revoked, as: Authorization: Bearer TOKEN"
+        )
     if isinstance(error, ValidationError):
         # A body's location starts with the name of the route's Python parameter, which means nothing to the caller.
         causes = [cause | {"loc": cause["loc"][2 if cause["loc"][0] == "body" else 1 :]} for cause in error.errors]

@@ -6,10 +6,11 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field, model_validator
 
 from approvals import limits
-from approvals.access import require_role, sees_every_request, visible_request, visible_requests
+from approvals.access import hidden_tools, require_role, sees_others, visible_request, visible_requests
 from approvals.actions.cancel import cancel
 from approvals.actions.claim import Lease, claim
 from approvals.actions.decide import Vote, decide
+from approvals.actions.hand_over import Handover, hand_over
 from approvals.actions.propose import Proposal, propose
 from approvals.actions.resolve import Resolution, resolve
 from approvals.actions.reveal import reveal
@@ -72,6 +73,12 @@ def decide_request(request: HttpRequest, request_id: UUID, vote: Vote) -> HttpRe
     return _answer(request, decide(request_id, vote, actor=actor_of(request)))
 
 
+@router.post("/{uuid:request_id}/handover")
+def hand_request_over(request: HttpRequest, request_id: UUID, handover: Handover) -> HttpResponse:
+    _admit(request, request_id, Role.REVIEWER)
+    return _answer(request, hand_over(request_id, handover, actor=actor_of(request)))
+
+
 @router.post("/{uuid:request_id}/claim")
 def claim_request(request: HttpRequest, request_id: UUID, lease: Lease | None = None) -> HttpResponse:
     _admit(request, request_id, Role.REQUESTER)
@@ -109,6 +116,6 @@ def _answer(request: HttpRequest, item: Request, status: int = 200, *, wait: flo
 def _admit(request: HttpRequest, request_id: UUID, role: Role) -> None:
     """Refuses before the lock is taken, and never reveals that someone else's request exists."""
     user = caller(request)
-    if not sees_every_request(user):
+    if not sees_others(user) or hidden_tools(user):
         visible_request(user, request_id)
     require_role(user, role)

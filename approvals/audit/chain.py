@@ -34,7 +34,7 @@ def record(
         entry.subject = f"tool:{request.tool}" if request.tool else ""
         entry.request, entry.run = request.pk, request.run
         entry.revision, entry.arguments_digest = request.current.number, request.current.digest
-    return append(entry, details or {})
+    return append(entry, {**(details or {}), **({"with_token": actor.token} if actor.token else {})})
 
 
 def next_entry(head: AuditHead, action: Action, actor: Actor) -> AuditEntry:

@@ -6,6 +6,12 @@ from enum import StrEnum
 class Action(StrEnum):
     PROPOSED = "request.proposed"
     EDITED = "request.edited"
+    VOTED = "request.voted"
+    VOTE_WITHDRAWN = "request.vote_withdrawn"
+    HANDED_OVER = "request.handed_over"
+    REMINDED = "request.reminded"
+    ESCALATED = "request.escalated"
+    REQUEUED = "request.requeued"
     APPROVED = "request.approved"
     REJECTED = "request.rejected"
     ANSWERED = "request.answered"
@@ -33,15 +39,31 @@ class Action(StrEnum):
     CREATED = "config.created"
     CHANGED = "config.changed"
 
+    STOPPED = "stop.turned_on"
+    RESUMED = "stop.lifted"
+
     SIGNED_IN = "user.signed_in"
     SIGNED_OUT = "user.signed_out"
     PASSWORD_SET = "user.password_set"
     TOKEN_ISSUED = "user.token_issued"
+    TOKEN_REVOKED = "user.token_revoked"
+    INVITED = "user.invited"
+    OIDC_LINKED = "user.oidc_linked"
+    RESET_ASKED = "user.reset_asked"
+    TOTP_ADDED = "user.totp_added"
+    TOTP_REMOVED = "user.totp_removed"
+    RECOVERY_CODES_MADE = "user.recovery_codes_made"
     LINK_ISSUED = "user.link_issued"
     LINK_USED = "user.link_used"
+
+    TEST_SENT = "notification.tested"
+    RESENT = "notification.resent"
 
     CHECKPOINT = "audit.checkpoint"
     KEY_ADOPTED = "audit.key_adopted"
     EXPORTED = "audit.exported"
     ERASED = "audit.erased"
     TRAILER = "audit.trailer"
+
+
+SET_UP = (Action.CREATED, Action.CHANGED, Action.STOPPED, Action.RESUMED)

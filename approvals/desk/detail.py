@@ -5,31 +5,40 @@ from typing import Any
 from django.urls import reverse
 
 from approvals import canonical
-from approvals.access import can_decide
+from approvals.access import can_decide, can_see, refusal_to_decide
 from approvals.actions.decide import how_it_was_decided
+from approvals.actions.hand_over import colleagues
+from approvals.actions.votes import standing_votes
 from approvals.arguments import schemas
 from approvals.arguments.secrets import blotter, secrets_of, shown_arguments
 from approvals.desk.diff import changes_since_proposed
 from approvals.desk.known import laid_out_result, what_is_known
 from approvals.desk.precedents import precedents, recent_reasons
 from approvals.desk.values import Layout
+from approvals.in_force import in_force
 from approvals.models import AuditEntry, Kind, Request, Reservation, Status, Tool, User
+from approvals.quorum import is_met, progress
+from approvals.stops import stop_on
 
 _ENTRIES, _CHOICES = 100, 20
+_UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
     arguments = request.current.arguments if revealed else shown_arguments(request)
     run = with_its_run(request)
     blot = blotter(run)
-    known = what_is_known(request, arguments, run, blot)
+    seen = [other for other in run if can_see(user, other)]
+    known = what_is_known(request, arguments, seen, blot)
     layout = Layout(shared=known.shared, unseen=known.unseen if request.kind == Kind.ACTION else ())
     earlier, has_more_earlier = precedents(request, user)
     may_decide = can_decide(user, request)
     others = Reservation.live().filter(request=request).exclude(reviewer=user)
     latest_entries = AuditEntry.objects.filter(request=request.pk).defer("details").order_by("-seq")[:_ENTRIES]
     return {
+        **_standing(request, user),
         "item": request,
+        "run_is_hidden": len(seen) < len(run),
         "description": Tool.objects.filter(name=request.tool).values_list("description", flat=True).first(),
         "arguments": layout.arguments(schemas.load(request.parameters).in_order(arguments)),
         "has_arguments": bool(arguments.keys() - _shown_elsewhere(request, arguments)),
@@ -51,6 +60,22 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
         "may_decide": may_decide,
         "reserved_by": others.values_list("reviewer__username", flat=True).first(),
         "reasons": recent_reasons(user) if may_decide else [],
+    }
+
+
+def _standing(request: Request, user: User) -> dict[str, Any]:
+    """How far its approvals have got, and what this user can add."""
+    today, demands, is_pending = in_force(), request.demands, request.status == Status.PENDING
+    is_plain = demands.approvals == 1 and not demands.groups
+    return {
+        "today": today,
+        "demands": demands,
+        "progress": [] if is_plain or not is_pending else progress(request, today),
+        "votes": list(standing_votes(request)) if is_pending and request.voters else [],
+        "has_voted": is_pending and user.username in request.voters and not is_met(request, demands, today),
+        "refusal_to_decide": refusal_to_decide(user, request) if user.is_reviewer else None,
+        "colleagues": colleagues(request, user.username) if is_pending else [],
+        "stop": request.kind == Kind.ACTION and request.status in _UNCLAIMED and stop_on(request, today.stops),
     }
 
 

@@ -11,6 +11,7 @@ from django.template.loader import get_template
 from approvals.access import can_see, visible_requests
 from approvals.desk.filters import Filter, View
 from approvals.desk.listing import Tally, for_rows
+from approvals.in_force import InForce, in_force
 from approvals.live.follower import last_seq
 from approvals.models import Request, User
 
@@ -26,23 +27,32 @@ class Snapshot:
     seq: int
     rows: list[tuple[Request, str]] | None
     tally: Tally
+    today: InForce
+    banner: str | None  # only if people, rules or stops have changed
 
     @classmethod
-    def of(cls, seq: int, request_ids: Collection[UUID]) -> Self:
-        return cls._take(seq, Request.objects.filter(pk__in=request_ids))
+    def of(cls, seq: int, request_ids: Collection[UUID], has_set_up: bool) -> Self:
+        return cls._take(seq, Request.objects.filter(pk__in=request_ids), in_force(), has_set_up)
 
     @classmethod
     def since(cls, seq: int, user: User) -> Self:
         now = last_seq()  # read first, so that whatever the rows miss has a later seq
-        return cls._take(now, visible_requests(user).filter(changed_seq__gt=seq if seq <= now else 0))
+        changed, today = visible_requests(user).filter(changed_seq__gt=seq if seq <= now else 0), in_force()
+        return cls._take(now, changed, today, today.seq > seq)
 
     @classmethod
-    def _take(cls, seq: int, changed: QuerySet[Request]) -> Self:
+    def _take(cls, seq: int, changed: QuerySet[Request], today: InForce, has_set_up: bool) -> Self:
         requests, template = list(for_rows(changed)[: _MOST_ROWS + 1]), get_template("approvals/row.html")
-        rows = [(r, template.render({"item": r})) for r in requests] if len(requests) <= _MOST_ROWS else None
-        return cls(seq, rows, Tally.take())
+        rows = (
+            [(r, template.render({"item": r, "today": today})) for r in requests]
+            if len(requests) <= _MOST_ROWS
+            else None
+        )
+        banner = get_template("approvals/stopped.html").render({"today": today}) if has_set_up else None
+        return cls(seq, rows, Tally.take(today), today, banner)
 
     def event_for(self, user: User, wanted: Filter) -> Event:
+        user = self.today.users[user.username]  # as they are now, not as they were when the socket opened
         rows = [
             {
                 "id": str(request.pk),
@@ -52,9 +62,10 @@ class Snapshot:
                 "html": html,
             }
             for request, html in self.rows or []
-            if can_see(user, request.requester_id)
+            if can_see(user, request)
         ]
-        return {"seq": self.seq, "rows": rows, "reset": self.rows is None, "counts": self.tally.counts(user)}
+        counts = self.tally.counts(user)
+        return {"seq": self.seq, "rows": rows, "reset": self.rows is None, "counts": counts, "banner": self.banner}
 
 
 def resume_point(text: str) -> int:

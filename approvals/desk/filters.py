@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 from django.db.models import Q
 from django.http import QueryDict
 
-from approvals.access import can_decide, decidable_by, sees_every_request
+from approvals.access import sees_others
+from approvals.audience import awaiting, awaits
 from approvals.models import OPEN, Request, Role, Status, User
 from approvals.search import Term, facet, terms_of
 from approvals.text import storable
@@ -58,12 +59,12 @@ class Filter:
         return any(getattr(self, name) for name in _FACETS)
 
     def index_terms(self, user: User) -> list[Term]:
-        return self.terms if sees_every_request(user) else [*self.terms, facet("requester", user.pk)]
+        return self.terms if sees_others(user) else [*self.terms, facet("requester", user.pk)]
 
     def condition(self, user: User) -> Q:
         """For the database. `admits` says the same of one request."""
         in_view = {
-            View.MINE: Q(status=Status.PENDING) & decidable_by(user),
+            View.MINE: Q(status=Status.PENDING) & awaiting(user),
             View.OPEN: Q(status__in=OPEN),
             View.UNKNOWN: Q(status=Status.UNKNOWN),
             View.DECIDED: Q(decided_seq__isnull=False),
@@ -72,7 +73,7 @@ class Filter:
 
     def admits(self, user: User, request: Request) -> bool:
         in_view = {
-            View.MINE: request.status == Status.PENDING and can_decide(user, request),
+            View.MINE: request.status == Status.PENDING and awaits(user, request),
             View.OPEN: request.is_open,
             View.UNKNOWN: request.status == Status.UNKNOWN,
             View.DECIDED: request.decided_seq is not None,

@@ -1,16 +1,18 @@
 """The queue's rows and counts, in a fixed number of queries however long it is."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
 from django.db.models import Case, Count, QuerySet, When
 from django.utils import timezone
 
-from approvals.access import can_see, visible_requests
+from approvals.access import can_see, hidden_tools, visible_requests
 from approvals.desk.filters import Filter, View
-from approvals.models import OPEN, Request, Risk, Status, User
-from approvals.search import find_decided
+from approvals.in_force import InForce
+from approvals.models import OPEN, Request, Risk, Role, Status, User
+from approvals.search import Exclusion, facet, find_decided
 
 ROWS = 50
 ABOUT_TO_EXPIRE = timedelta(hours=1)
@@ -28,15 +30,20 @@ def for_rows(requests: QuerySet[Request]) -> QuerySet[Request]:
     return requests.select_related("current", "requester").defer(*large)
 
 
-def by_urgency(requests: QuerySet[Request]) -> QuerySet[Request]:
-    """What needs settling; what is about to expire; then by risk, and by deadline. What is under way comes last."""
+def by_urgency(requests: QuerySet[Request], username: str = "") -> QuerySet[Request]:
+    """What needs settling, was handed to the user, or is about to expire; then by risk, and by deadline.
+
+    What was handed to someone else comes after these, and what is under way comes last.
+    """
     rank = Case(
         When(status=Status.UNKNOWN, then=0),
-        When(status__in=[Status.APPROVED, Status.EXECUTING], then=5),
-        When(expires_at__lt=timezone.now() + ABOUT_TO_EXPIRE, then=1),
-        When(risk=Risk.HIGH, then=2),
-        When(risk=Risk.MEDIUM, then=3),
-        default=4,
+        When(status__in=[Status.APPROVED, Status.EXECUTING], then=7),
+        When(handed_to=username or "-", then=1),
+        When(expires_at__lt=timezone.now() + ABOUT_TO_EXPIRE, then=2),
+        When(handed_to__gt="", then=6),
+        When(risk=Risk.HIGH, then=3),
+        When(risk=Risk.MEDIUM, then=4),
+        default=5,
     )
     return requests.order_by(rank, "expires_at", "created_seq")
 
@@ -46,15 +53,17 @@ def page_of(user: User, wanted: Filter) -> Page:
     # The positions come from an index alone, and only one page of rows is read.
     key = "decided_seq" if wanted.view == View.DECIDED else "created_seq"
     if wanted.view == View.DECIDED and (terms := wanted.index_terms(user)):
-        seqs = find_decided(terms, offset=offset, limit=ROWS + 1)
+        own = facet("requester", user.pk) if user.has_role(Role.REQUESTER) else None
+        without = Exclusion([facet("tool", tool) for tool in hidden_tools(user)], own)
+        seqs = find_decided(terms, without, offset=offset, limit=ROWS + 1)
     else:
         found = visible.filter(wanted.condition(user))
-        found = found.order_by("-decided_seq") if wanted.view == View.DECIDED else by_urgency(found)
+        found = found.order_by("-decided_seq") if wanted.view == View.DECIDED else by_urgency(found, user.username)
         seqs = list(found.values_list(key, flat=True)[offset : offset + ROWS + 1])
     loaded = {getattr(request, key): request for request in for_rows(Request.objects.filter(**{f"{key}__in": seqs}))}
     requests = [loaded[seq] for seq in seqs[:ROWS] if seq in loaded]
     # Checked again, as each may have changed between the two queries.
-    return Page([r for r in requests if can_see(user, r.requester_id) and wanted.admits(user, r)], len(seqs) > ROWS)
+    return Page([r for r in requests if can_see(user, r) and wanted.admits(user, r)], len(seqs) > ROWS)
 
 
 @dataclass(frozen=True)
@@ -64,12 +73,15 @@ class Tally:
     groups: list[tuple[Request, int]]
 
     @classmethod
-    def take(cls) -> Self:
-        names = ("status", "requester_id", "executor")  # all that access depends on
-        groups = Request.objects.filter(status__in=OPEN).values_list(*names).annotate(count=Count("*"))
-        return cls([(Request(**dict(zip(names, values, strict=True))), count) for *values, count in groups])
+    def take(cls, today: InForce) -> Self:
+        names = ("status", "requester_id", "executor", "tool", "deciders", "excused")  # all that access depends on
+        alike: Counter[tuple[Any, ...]] = Counter()
+        for row in Request.objects.filter(status__in=OPEN).values_list(*names).annotate(count=Count("*")):
+            status, requester, executor, tool, deciders, excused, count = row
+            alike[status, requester, executor, tool if tool in today.tool_groups else "", deciders, excused] += count
+        return cls([(Request(**dict(zip(names, values, strict=True))), count) for values, count in alike.items()])
 
     def counts(self, user: User) -> dict[str, int]:
-        groups = [(like, count) for like, count in self.groups if can_see(user, like.requester_id)]
+        groups = [(like, count) for like, count in self.groups if can_see(user, like)]
         views = (View.MINE, View.OPEN, View.UNKNOWN)
         return {view: sum(count for like, count in groups if Filter(view).admits(user, like)) for view in views}

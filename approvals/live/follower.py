@@ -11,6 +11,7 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 
+from approvals.audit.vocabulary import SET_UP
 from approvals.live.database import in_thread
 from approvals.live.wakeups import GROUP, announcer
 from approvals.models import AuditEntry, AuditHead
@@ -21,15 +22,17 @@ _BATCH = 500
 _POLL_SECONDS = 1.0
 _REJOIN_SECONDS = 3600  # channel layers forget a group's members after a day
 
-# A listener follows one request, one run, one subject such as "user:ana", or ANY_REQUEST.
+# A listener follows one request, one run, one subject such as "user:ana", ANY_REQUEST or ANY_SET_UP.
 Topic = UUID | str
-ANY_REQUEST = "requests"
+ANY_REQUEST, ANY_SET_UP = "requests", "set-up"
+Entry = tuple[int, str, UUID | None, UUID | None, str]
 
 
 @dataclass(frozen=True)
 class Changes:
     seq: int
     requests: frozenset[UUID]
+    has_set_up: bool
 
 
 Listener = Callable[[Changes], None]
@@ -89,17 +92,18 @@ class Follower:
             except Exception:
                 logger.exception("Could not follow the audit log")
 
-    def _tell(self, entries: list[tuple[int, UUID | None, UUID | None, str]]) -> None:
+    def _tell(self, entries: list[Entry]) -> None:
         if not entries:
             return
         if len(entries) == _BATCH:
             self._woken.set()
         self._seq = entries[-1][0]
-        changes = Changes(self._seq, frozenset(request for _, request, _, _ in entries if request))
-        topics: set[Topic] = {topic for _, *about in entries for topic in about if isinstance(topic, UUID | str)}
-        for topic in topics | ({ANY_REQUEST} if changes.requests else set()):
-            for listener in list(self._listeners.get(topic, ())):
-                listener(changes)
+        requests = frozenset(request for _, _, request, _, _ in entries if request)
+        changes = Changes(self._seq, requests, any(action in SET_UP for _, action, *_ in entries))
+        topics: set[Topic] = {topic for _, _, *about in entries for topic in about if isinstance(topic, UUID | str)}
+        topics |= {topic for topic, has in ((ANY_REQUEST, requests), (ANY_SET_UP, changes.has_set_up)) if has}
+        for listener in {listener for topic in topics for listener in self._listeners.get(topic, ())}:
+            listener(changes)
 
 
 @cache
@@ -111,6 +115,6 @@ def last_seq() -> int:
     return AuditHead.objects.get().seq
 
 
-def _entries_after(seq: int) -> list[tuple[int, UUID | None, UUID | None, str]]:
+def _entries_after(seq: int) -> list[Entry]:
     entries = AuditEntry.objects.filter(seq__gt=seq).order_by("seq")
-    return list(entries.values_list("seq", "request", "run", "subject")[:_BATCH])
+    return list(entries.values_list("seq", "action", "request", "run", "subject")[:_BATCH])

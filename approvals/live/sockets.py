@@ -17,9 +17,10 @@ from django.http.request import split_domain_port, validate_host
 from approvals.actions.people import subject_of
 from approvals.errors import Refusal
 from approvals.live.database import in_thread
-from approvals.live.follower import follower
+from approvals.live.follower import ANY_SET_UP, Changes, follower
 from approvals.live.longpoll import Message, Receive, Send
 from approvals.models import User
+from approvals.signin.totp import lacks_totp
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +79,11 @@ class BrowserSocket(AsyncJsonWebsocketConsumer):
 
     async def _until_signed_out(self) -> None:
         changed = asyncio.Event()
-        with follower().listening(subject_of(self.user), lambda _: changed.set()):
+
+        def hear(changes: Changes) -> None:
+            changed.set()
+
+        with follower().listening(subject_of(self.user), hear), follower().listening(ANY_SET_UP, hear):
             while await in_thread(self._authenticate):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_RECHECK_SECONDS):
@@ -90,7 +95,7 @@ class BrowserSocket(AsyncJsonWebsocketConsumer):
         key = parse_cookie(self._header("cookie")).get(settings.SESSION_COOKIE_NAME)
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
         user = get_user(request)
-        if not isinstance(user, User):
+        if not isinstance(user, User) or lacks_totp(user):
             return False
         try:
             self.admit(user)

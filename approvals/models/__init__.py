@@ -1,27 +1,49 @@
 from approvals.models.audit import AuditEntry, AuditHead
-from approvals.models.people import Group, Role, SignInLink, Token, User
-from approvals.models.policy import Risk, Rule, Then, Tool
-from approvals.models.requests import DECIDED, OPEN, Decision, Executor, Kind, Request, Reservation, Revision, Status
+from approvals.models.outbox import Delivery, Destination, OutboxCursor, Webhook
+from approvals.models.people import Clearance, Group, OidcGroup, Role, Scope, SignInLink, Token, User
+from approvals.models.policy import Risk, Rule, RuleVersion, Stop, Then, Tool
+from approvals.models.requests import (
+    DECIDED,
+    OPEN,
+    Charge,
+    Decision,
+    Executor,
+    Kind,
+    Request,
+    Reservation,
+    Revision,
+    Status,
+)
 
 __all__ = [
     "DECIDED",
     "OPEN",
     "AuditEntry",
     "AuditHead",
+    "Charge",
+    "Clearance",
     "Decision",
+    "Delivery",
+    "Destination",
     "Executor",
     "Group",
     "Kind",
+    "OidcGroup",
+    "OutboxCursor",
     "Request",
     "Reservation",
     "Revision",
     "Risk",
     "Role",
     "Rule",
+    "RuleVersion",
+    "Scope",
     "SignInLink",
     "Status",
+    "Stop",
     "Then",
     "Token",
     "Tool",
     "User",
+    "Webhook",
 ]

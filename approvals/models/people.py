@@ -1,9 +1,12 @@
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
 
 
 class Role(models.TextChoices):
@@ -17,9 +20,42 @@ class Role(models.TextChoices):
 
 class Group(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    require_totp = models.BooleanField(
+        "require TOTP", default=False, help_text="Its members need an authenticator app."
+    )
 
     def __str__(self) -> str:
         return self.name
+
+
+class OidcGroup(models.Model):
+    """What a group at the OIDC provider makes of its members here."""
+
+    name = models.CharField(max_length=255, unique=True, help_text="As the provider's claim spells it.")
+    roles = models.JSONField(default=list, blank=True)
+    groups = models.JSONField(default=list, blank=True)
+    active = models.BooleanField(default=True)
+
+    class Meta:
+        verbose_name = "OIDC group"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Clearance:
+    groups: frozenset[str]
+    hidden_tools: frozenset[str]
+
+
+class Scope(models.TextChoices):
+    """What a token may do, of all that its user may."""
+
+    REQUESTER = "requester", _("File requests and start runs")
+    REVIEWER = "reviewer", _("Decide requests")
+    READ = "read", _("Only read")
+    ALL = "all", _("All that its user may do")
 
 
 class User(AbstractBaseUser):
@@ -30,16 +66,37 @@ class User(AbstractBaseUser):
     is_requester = models.BooleanField("requester", default=False, help_text="Files requests and starts runs.")
     is_auditor = models.BooleanField("auditor", default=False, help_text="Reads every request and run.")
     groups = models.ManyToManyField(Group, related_name="members", blank=True)
+    email = models.EmailField(blank=True, help_text="For notifications, an invitation and password resets.")
+    wants_email = models.BooleanField(default=True, help_text="The user's own choice: mail about waiting requests.")
+    require_totp = models.BooleanField("require TOTP", default=False, help_text="They need an authenticator app.")
+    oidc = models.BooleanField("OIDC", default=False, help_text="They sign in at the OIDC provider, with no password.")
+    oidc_subject = models.CharField(max_length=600, blank=True)
+    sessions_ended = models.PositiveIntegerField(default=0, help_text="How often all their sessions were ended.")
     created_at = models.DateTimeField(default=timezone.now)
+
+    # Not stored: these belong to one use of the object.
+    scope: str = Scope.ALL
+    clearance: Clearance | None = None
 
     USERNAME_FIELD = "username"
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("username"), name="username_ignores_case")]
+        constraints = [
+            models.UniqueConstraint(Lower("username"), name="username_ignores_case"),
+            models.UniqueConstraint(
+                fields=["oidc_subject"], condition=~models.Q(oidc_subject=""), name="one_user_per_subject"
+            ),
+        ]
 
     def has_role(self, role: Role) -> bool:
-        return self.is_active and bool(getattr(self, f"is_{role}"))
+        return self.is_active and self.scope in (Scope.ALL, Scope.READ, role) and bool(getattr(self, f"is_{role}"))
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """A session lives as long as this stays the same, so one that was ended never comes back."""
+        return salted_hmac(
+            "sayso.session", f"{self.password} {self.sessions_ended}", secret, algorithm="sha256"
+        ).hexdigest()
 
     @property
     def roles(self) -> list[str]:
@@ -61,17 +118,31 @@ class User(AbstractBaseUser):
 class Token(models.Model):
     user = models.ForeignKey(User, on_delete=models.PROTECT, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=100, blank=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
+    from_command = models.BooleanField(default=True, help_text="Made by whoever runs the server, not by its user.")
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True, help_text="To within a minute.")
+    revoked_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"Token {self.pk}"
 
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "live"
+
 
 class SignInLink(models.Model):
-    """Signs its user in once. A link without a user creates the first one."""
+    """Signs its user in once. A link without a user creates the first one, and one with a seed is an invitation."""
 
     user = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
+    # An invitation's secret is made from this and the server's key, so that it can wait in the outbox unstored.
+    seed = models.CharField(max_length=64, blank=True)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
 

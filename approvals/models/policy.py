@@ -1,11 +1,17 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models.people import Group
+
 
 class Risk(models.TextChoices):
     LOW = "low", _("Low")
     MEDIUM = "medium", _("Medium")
     HIGH = "high", _("High")
+
+    @classmethod
+    def highest(cls, *risks: str) -> str:
+        return max(filter(None, risks), key=cls.values.index)
 
 
 class Then(models.TextChoices):
@@ -22,6 +28,14 @@ class Tool(models.Model):
     risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM)
     read_only = models.BooleanField(default=False, help_text="It has no effect, so a call may be repeated.")
     repeatable = models.BooleanField(default=False, help_text="The back end honours Idempotency-Key.")
+    group = models.ForeignKey(
+        Group,
+        on_delete=models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="If set, other reviewers and admins can't see its requests at all.",
+    )
     # How it runs. The gate never looks inside: it only makes a new version when this changes.
     execution = models.JSONField(default=dict)
     version = models.PositiveIntegerField(default=1)
@@ -35,8 +49,57 @@ class Rule(models.Model):
     name = models.CharField(max_length=100, unique=True)
     when = models.TextField(help_text='A CEL expression, such as: tool == "refund" && args.amount &lt;= 20')
     then = models.CharField(max_length=10, choices=Then, help_text="Deny beats review, and review beats allow.")
+    terms = models.JSONField(default=dict, help_text="A review rule's demands, or an allow rule's limits.")
     version = models.PositiveIntegerField(default=1)
     active = models.BooleanField(default=True)
 
     def __str__(self) -> str:
         return self.name
+
+
+class RuleVersion(models.Model):
+    """A copy that never changes. The rulebook numbered N is each rule's last version whose `seq` is at most N."""
+
+    rule = models.ForeignKey(Rule, on_delete=models.PROTECT, related_name="versions", db_index=False)
+    version = models.PositiveIntegerField()
+    when = models.TextField()
+    then = models.CharField(max_length=10, choices=Then)
+    terms = models.JSONField()
+    active = models.BooleanField()
+    seq = models.BigIntegerField(db_index=True, help_text="Of the audit entry that made it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "version"], name="one_copy_per_rule_version")]
+
+    def __str__(self) -> str:
+        return f"{self.rule} v{self.version}"
+
+    @classmethod
+    def of_rulebook(cls, number: int) -> list["RuleVersion"]:
+        versions = cls.objects.filter(seq__lte=number).select_related("rule").order_by("rule__name", "version")
+        return [version for version in {each.rule_id: each for each in versions}.values() if version.active]
+
+
+class Stop(models.Model):
+    """The stop switch, turned on for some calls. It is kept after it is lifted, to explain approvals that lapsed."""
+
+    class Target(models.TextChoices):
+        EVERYTHING = "everything", _("Everything")
+        TOOL = "tool", _("Tool")
+        ASSISTANT = "assistant", _("Assistant")
+        REQUESTER = "requester", _("Requester")
+
+    target = models.CharField(max_length=10, choices=Target)
+    name = models.CharField(max_length=150, blank=True)
+    reason = models.TextField(blank=True)
+    actor = models.CharField(max_length=150)
+    since = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["target", "name"], condition=models.Q(lifted_at=None), name="one_live_stop")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.target} {self.name}".strip()

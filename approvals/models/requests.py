@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals import canonical
 from approvals.models.people import User
 from approvals.models.policy import Risk
+from approvals.rules.demands import Demands
 
 
 class Kind(models.TextChoices):
@@ -73,9 +74,21 @@ class Request(models.Model):
     tool = models.CharField(max_length=128, blank=True)
     tool_version = models.PositiveIntegerField(null=True)
     parameters = models.TextField(blank=True)
-    risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM)
+    declared_risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM, help_text="What rules see.")
     read_only = models.BooleanField(default=False)
     repeatable = models.BooleanField(default=False)
+
+    claimed_risk = models.CharField(max_length=10, choices=Risk, blank=True)
+    risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM, help_text="The higher of the two.")
+
+    # What must happen before it is approved, and how far that has got.
+    stored_demands = models.JSONField(default=list)
+    approvals_needed = models.PositiveSmallIntegerField(default=1, help_text="The largest quorum, for the trigger.")
+    voters = models.JSONField(default=list, help_text="Who has approved the current revision.")
+    reminded_at = models.DateTimeField(null=True)
+    handed_by = models.CharField(max_length=150, blank=True)
+    handed_to = models.CharField(max_length=150, blank=True)
+    handover_note = models.TextField(blank=True)
 
     decided_by = models.CharField(max_length=150, blank=True)
     comment = models.TextField(blank=True, help_text="The decision's comment, or why the request ended without one.")
@@ -91,7 +104,7 @@ class Request(models.Model):
 
     created_at = models.DateTimeField()
     expires_at = models.DateTimeField()
-    due_at = models.DateTimeField(null=True, help_text="When the deadline, the approval or the lease runs out.")
+    due_at = models.DateTimeField(null=True, help_text="The next reminder, escalation, deadline or lapse.")
     ended_at = models.DateTimeField(null=True)
     # Positions in the audit log, which is the one order of events that no clock can disturb.
     created_seq = models.BigIntegerField(unique=True)
@@ -102,6 +115,9 @@ class Request(models.Model):
     title = models.JSONField(default=list)
     words = models.TextField(default="")
     message_seq = models.BigIntegerField(default=0, help_text="When its run last got a message while it was pending.")
+    # Whose queue it is in: see `approvals.audience`.
+    deciders = models.TextField(default="")
+    excused = models.TextField(default="")
 
     class Meta:
         indexes = [
@@ -109,7 +125,11 @@ class Request(models.Model):
             models.Index(fields=["status", "executor", "due_at"], name="requests_due"),
             # Holds all that ordering and counting the queue needs.
             models.Index(
-                fields=["status", "requester", "executor", "risk", "expires_at", "created_seq"], name="the_queue"
+                fields=[
+                    *("status", "requester", "executor", "tool", "deciders", "excused"),
+                    *("handed_to", "risk", "expires_at", "created_seq"),
+                ],
+                name="the_queue",
             ),
             models.Index(fields=["reference", "created_seq"], name="requests_by_reference"),
             models.Index(fields=["requester", "created_seq"], name="requests_of_a_requester"),
@@ -145,6 +165,10 @@ class Request(models.Model):
         return self.status in OPEN
 
     @property
+    def demands(self) -> Demands:
+        return Demands.load(self.stored_demands)
+
+    @property
     def plain_title(self) -> str:
         return "".join(self.title)
 
@@ -158,8 +182,9 @@ class Revision(models.Model):
     digest = models.CharField(max_length=64, help_text="Salted, with secrets masked, as the audit log has it.")
     fingerprint = models.CharField(max_length=64, help_text="Of the tool and the arguments by value, to find repeats.")
     matches = models.JSONField(default=list, help_text="The rules that matched it.")
+    rulebook = models.BigIntegerField(default=0, help_text="Names the version of every rule that judged it.")
     editor = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
-    note = models.TextField(blank=True, help_text="Why an approved request came back for review.")
+    note = models.TextField(blank=True, help_text="Why it came back for review, or met a limit.")
     created_at = models.DateTimeField()
 
     class Meta:
@@ -188,13 +213,36 @@ class Decision(models.Model):
     reviewer = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
     comment = models.TextField(blank=True)
     created_at = models.DateTimeField()
+    withdrawn_at = models.DateTimeField(null=True, help_text="When its reviewer lost the right to make it.")
 
     class Meta:
-        indexes = [models.Index(fields=["reviewer", "choice", "id"], name="decisions_of_a_reviewer")]
-        constraints = [models.UniqueConstraint(fields=["revision", "reviewer"], name="one_vote_per_reviewer")]
+        indexes = [
+            models.Index(fields=["reviewer", "choice", "id"], name="decisions_of_a_reviewer"),
+            models.Index(fields=["revision"], name="decisions_on_a_revision"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["revision", "reviewer"], condition=Q(withdrawn_at=None), name="one_vote_per_reviewer"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.choice} by {self.actor}"
+
+
+class Charge(models.Model):
+    """What a request that a rule allowed has used of one of that rule's limits."""
+
+    request = models.ForeignKey(Request, on_delete=models.PROTECT, related_name="+")
+    key = models.CharField(max_length=64, help_text="A digest of the rule, what it adds up, and the value of `per`.")
+    millionths = models.BigIntegerField(help_text="An integer, because SQLite would add decimals as floats.")
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["key", "at", "millionths", "request"], name="charges_in_a_window")]
+
+    def __str__(self) -> str:
+        return f"Charge {self.pk}"
 
 
 class Reservation(models.Model):

@@ -1,8 +1,9 @@
-"""A rule's `when`: CEL over a fixed set of names."""
+"""A rule's expressions: CEL over a fixed set of names."""
 
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from enum import Enum
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,7 +17,16 @@ _CEL_INTEGERS = range(-(2**63), 2**64)
 
 
 class ExpressionError(Exception):
-    pass
+    """Returned in place of a value."""
+
+
+class Wanted(Enum):
+    TRUTH = "true or false"
+    NUMBER = "a number"
+    ANYTHING = "anything"
+
+
+_TYPES = {Wanted.TRUTH: [cel.Type.BOOL], Wanted.NUMBER: [cel.Type.INT, cel.Type.UINT, cel.Type.DOUBLE]}
 
 
 @cache
@@ -27,36 +37,40 @@ def _environment() -> cel.Env:
     return cel.NewEnv(variables=names | {"now": cel.Type.TIMESTAMP}, extensions=[ext_strings.ExtStrings()])
 
 
-@lru_cache(maxsize=2048)
-def compile_expression(source: str) -> cel.Expression:
+@lru_cache(maxsize=8192)
+def compile_expression(source: str, key: str = "when", wanted: Wanted = Wanted.ANYTHING) -> cel.Expression:
     try:
         expression = _environment().compile(source)
     except RuntimeError as error:
         if found := re.search(r"<input>:(\d+):(\d+): (.*)", str(error)):
             cause = found[3].removesuffix(" (in container '')")
-            raise InvalidInput(f"when: line {found[1]}, column {found[2]}: {cause}.") from None
-        raise InvalidInput(f"when: {error}") from None
-    if expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
-        raise InvalidInput(f"when: it must be true or false, not {expression.return_type().name().lower()}.")
+            line, column = int(found[1]), int(found[2])
+            raise InvalidInput(f"{key}: line {line}, column {column}: {cause}.", line=line, column=column) from None
+        raise InvalidInput(f"{key}: {_cause(error)}") from None
+    if wanted in _TYPES and expression.return_type() not in (*_TYPES[wanted], cel.Type.DYN):
+        raise InvalidInput(f"{key}: it must be {wanted.value}, not {expression.return_type().name().lower()}.")
     return expression
 
 
-class Scope:
-    """The values of one request, converted once for all the rules."""
+def activation_of(values: Mapping[str, Any]) -> cel.Activation:
+    """The values of one call, converted once for all the rules."""
+    return _environment().Activation({name: _for_cel(value) for name, value in values.items()})
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self._activation = _environment().Activation({name: _for_cel(value) for name, value in values.items()})
 
-    def holds(self, source: str) -> bool:
-        try:
-            result = compile_expression(source).eval(self._activation)
-            kind, value = result.type(), result.value()
-        except Exception as error:  # most errors come back as values, but a long loop raises
-            kind, value = cel.Type.ERROR, error
-        if kind == cel.Type.BOOL:
-            return bool(value)
-        cause = str(value) if kind == cel.Type.ERROR else f"the result is {kind.name().lower()}, not true or false"
-        raise ExpressionError(storable(shortened(re.sub(r"^[A-Z_]+: ", "", cause), 300)))
+def evaluate(source: str, activation: cel.Activation) -> Any:
+    """A plain value, or an ExpressionError. Nothing can interrupt it: see `approvals.rules.scope`."""
+    try:
+        result = compile_expression(source).eval(activation)
+        value = result.plain_value()
+        if value is True or value is False or result.type() != cel.Type.ERROR:
+            return value
+    except Exception as error:  # most errors come back as values, but a long loop raises
+        value = error
+    return ExpressionError(_cause(value))
+
+
+def _cause(error: object) -> str:
+    return storable(shortened(re.sub(r"^[A-Z_]+: ", "", str(error)), 300))
 
 
 def _for_cel(value: Any) -> Any:

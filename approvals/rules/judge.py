@@ -1,14 +1,33 @@
-"""What today's rules say about a call."""
+"""What rules say about a call."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypedDict
 
 from django.utils import timezone
 
 from approvals import canonical
 from approvals.actors import Actor
+from approvals.in_force import in_force
 from approvals.models import Kind, Request, Rule, Then
-from approvals.rules.expressions import ExpressionError, Scope
+from approvals.rules.demands import Demand, Demands
+from approvals.rules.expressions import ExpressionError
+from approvals.rules.ledger import Charges, OverLimit, Used, charges_of, used_by_others
+from approvals.rules.scope import Scope
+
+
+class Call(TypedDict):
+    """The names that an expression may use."""
+
+    tool: str
+    requester: str
+    assistant: str
+    risk: str
+    args: dict[str, Any]
+    facts: dict[str, Any]
+    metadata: dict[str, Any]
+    now: datetime
 
 
 class Match(TypedDict):
@@ -18,10 +37,19 @@ class Match(TypedDict):
     error: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verdict:
-    then: Then
-    matches: list[Match]
+    matches: list[Match] = field(default_factory=list)
+    demands: Demands = field(default_factory=Demands)
+    charges: Charges = field(default_factory=dict)
+    limits_met: list[str] = field(default_factory=list)
+    rulebook: int = 0
+
+    @property
+    def then(self) -> Then:
+        """Deny beats review, review beats allow, and no match means review."""
+        said = {match["then"] for match in self.matches}
+        return next((then for then in (Then.DENY, Then.REVIEW, Then.ALLOW) if then in said), Then.REVIEW)
 
     @property
     def actor(self) -> Actor:
@@ -36,34 +64,54 @@ class Verdict:
 
     @property
     def _deciding(self) -> Match:
-        return next(match for match in self.matches if match["then"] == self.then)
+        then = self.then
+        return next(match for match in self.matches if match["then"] == then)
 
 
 def judge(request: Request, arguments: dict[str, Any], *, risk: str | None = None) -> Verdict:
-    """Deny beats review, review beats allow, and no match means review."""
+    """By today's rules."""
     if request.kind != Kind.ACTION:
-        return Verdict(Then.REVIEW, [])
-    scope = Scope(
-        {
-            "tool": request.tool,
-            "requester": request.requester.username,
-            "assistant": request.assistant,
-            "risk": str(risk or request.risk),
-            "args": arguments,
-            "facts": {},
-            "metadata": canonical.loads(request.metadata),
-            "now": timezone.now(),
-        }
+        return Verdict()
+    call = Call(
+        tool=request.tool,
+        requester=request.requester.username,
+        assistant=request.assistant,
+        risk=str(risk or request.declared_risk),
+        args=arguments,
+        facts={},
+        metadata=canonical.loads(request.metadata),
+        now=timezone.now(),
     )
-    matches = [match for rule in Rule.objects.filter(active=True).order_by("name") if (match := _match(rule, scope))]
-    said = {match["then"] for match in matches}
-    return Verdict(next((then for then in (Then.DENY, Then.REVIEW, Then.ALLOW) if then in said), Then.REVIEW), matches)
+    today = in_force()
+    verdict = weigh(today.rules, Scope(call), used_by_others(request), call["now"])
+    verdict.rulebook = today.rulebook
+    return verdict
 
 
-def _match(rule: Rule, scope: Scope) -> Match | None:
-    try:
-        matched, error = scope.holds(rule.when), None
-    except ExpressionError as failure:
-        # An error never helps a call: otherwise "50000", sent as a string, would slip past a limit.
-        matched, error = rule.then != Then.ALLOW, str(failure)
-    return Match(rule=rule.name, version=rule.version, then=rule.then, error=error) if matched else None
+def weigh(rules: Sequence[Rule], scope: Scope, used: Used, now: datetime) -> Verdict:
+    verdict, demands = Verdict(), []
+    values = scope.evaluate(rule.when for rule in rules)
+    for rule in rules:
+        if (value := values[rule.when]) is False:
+            continue
+        error = error_in(value)
+        if rule.then == Then.ALLOW:
+            if error:  # it never helps a call: otherwise "50000", sent as a string, would slip past a limit
+                continue
+            try:
+                verdict.charges |= charges_of(rule, scope, used, now)
+            except OverLimit as cause:
+                verdict.limits_met.append(f'The rule "{rule.name}" would allow this, but {cause}.')
+                continue
+        elif rule.terms:
+            demands.append(Demand(rule.name, **rule.terms, since=now.timestamp()))
+        verdict.matches.append(Match(rule=rule.name, version=rule.version, then=str(rule.then), error=error))
+    verdict.demands = Demands(tuple(demands))
+    return verdict
+
+
+def error_in(value: Any) -> str | None:
+    """Of a `when`."""
+    if isinstance(value, bool):
+        return None
+    return str(value) if isinstance(value, ExpressionError) else "the result is not true or false"

@@ -1,21 +1,32 @@
 """Filters that show untrusted text as text."""
 
+from datetime import UTC, datetime, timedelta
+
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
 
 from approvals.audit.vocabulary import Action
 from approvals.desk.markup import visible
 from approvals.desk.values import Layout
+from approvals.quorum import shortfall
 from approvals.titles import Title
 
 register = template.Library()
 register.filter(visible)
+register.filter(shortfall)
 
 _HAPPENED = {
     Action.PROPOSED: _("Proposed"),
     Action.EDITED: _("Edited"),
+    Action.VOTED: _("One approval given"),
+    Action.VOTE_WITHDRAWN: _("An approval withdrawn"),
+    Action.HANDED_OVER: _("Handed over"),
+    Action.REMINDED: _("Reviewers reminded"),
+    Action.ESCALATED: _("Escalated"),
+    Action.REQUEUED: _("Its reviewers changed"),
     Action.APPROVED: _("Approved"),
     Action.REJECTED: _("Rejected"),
     Action.ANSWERED: _("Answered"),
@@ -50,3 +61,9 @@ def prose(text: str) -> SafeString:
 @register.filter
 def happened(action: Action) -> str:
     return str(_HAPPENED.get(action, action))
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    start = datetime(2001, 1, 1, tzinfo=UTC)
+    return _("%g seconds") % seconds if seconds < 60 else timesince(start, start + timedelta(seconds=seconds))

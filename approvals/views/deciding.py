@@ -9,12 +9,14 @@ from django.utils.translation import gettext as _
 from approvals import canonical, limits
 from approvals.access import visible_request, visible_requests
 from approvals.actions.decide import Vote, decide, how_it_was_decided
+from approvals.actions.hand_over import Handover, hand_over
 from approvals.actions.resolve import Resolution, resolve
 from approvals.arguments.secrets import shown_json
 from approvals.errors import InvalidInput, Refusal
 from approvals.models import Kind, Risk, Role, Status
+from approvals.signin.sessions import actor_of
 from approvals.text import shortened, with_markers
-from approvals.views.pages import actor_of, ids, page, typed, viewer
+from approvals.views.pages import ids, page, typed, viewer
 
 
 @page(Role.REVIEWER, methods=("POST",))
@@ -32,6 +34,13 @@ def resolution(request: HttpRequest, request_id: UUID) -> HttpResponse:
     visible_request(viewer(request), request_id)
     found = Resolution.read({name: typed(request, name) for name in ("outcome", "comment")})
     return JsonResponse({"status": resolve(request_id, found, actor=actor_of(request)).status})
+
+
+@page(Role.REVIEWER, methods=("POST",))
+def handover(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    visible_request(viewer(request), request_id)
+    found = Handover.read({name: typed(request, name) for name in ("to", "note")})
+    return JsonResponse({"status": hand_over(request_id, found, actor=actor_of(request)).status})
 
 
 @page(Role.REVIEWER, methods=("POST",))
@@ -65,7 +74,9 @@ def standing(request: HttpRequest, request_id: UUID) -> HttpResponse:
         detail = "" if item.status == Status.UNKNOWN else _("It has been settled: %s.") % item.get_status_display()
         return JsonResponse({"is_mine": item.resolved_by == name, "detail": detail})
     detail = "" if item.status == Status.PENDING else how_it_was_decided(item)
-    return JsonResponse({"is_mine": item.decided_by == name, "detail": detail})
+    if request.GET.get("of") == "handover":
+        return JsonResponse({"is_mine": item.handed_by == name, "detail": detail})
+    return JsonResponse({"is_mine": name in (item.decided_by, *item.voters), "detail": detail})
 
 
 def _vote(request: HttpRequest) -> Vote:
@@ -87,7 +98,9 @@ def _one_of_many(request: HttpRequest, request_id: UUID, vote: Vote) -> dict[str
             raise InvalidInput(_("Left out: high-risk requests are decided one at a time."))
         if item.kind != Kind.ACTION and vote.decision != "reject":
             raise InvalidInput(_("Left out: only actions can be approved together."))
-        status = decide(request_id, vote, actor=actor_of(request), seen_seq=0).get_status_display()
+        decided = decide(request_id, vote, actor=actor_of(request), seen_seq=0)
     except Refusal as refusal:
         return {"id": request_id, "done": False, "detail": refusal.detail}
-    return {"id": request_id, "done": True, "detail": status}
+    is_waiting = decided.status == Status.PENDING
+    detail = _("Your approval is in, and it needs more") if is_waiting else decided.get_status_display()
+    return {"id": request_id, "done": True, "detail": detail}

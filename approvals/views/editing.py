@@ -18,7 +18,8 @@ from approvals.desk.editor import form_of
 from approvals.desk.values import Layout
 from approvals.errors import InvalidInput, Refusal, StaleRevision
 from approvals.models import Request, Role
-from approvals.views.pages import actor_of, page, typed, viewer
+from approvals.signin.sessions import actor_of
+from approvals.views.pages import page, typed, viewer
 
 
 @page(Role.REVIEWER, methods=("POST",))

@@ -13,7 +13,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from approvals.access import require_role
-from approvals.actors import Actor, Via
 from approvals.errors import Refusal, Unauthenticated
 from approvals.models import Role, User
 from approvals.text import with_markers
@@ -47,10 +46,6 @@ def page(*roles: Role, methods: tuple[str, ...] = ("GET", "HEAD")) -> Callable[[
 def viewer(request: HttpRequest) -> User:
     assert isinstance(request.user, User)
     return request.user
-
-
-def actor_of(request: HttpRequest) -> Actor:
-    return Actor.of(viewer(request), Via.BROWSER)
 
 
 def plain_text(text: str) -> HttpResponse:

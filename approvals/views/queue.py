@@ -17,10 +17,12 @@ from approvals.desk.drafts import raw_json
 from approvals.desk.events import Snapshot, resume_point
 from approvals.desk.filters import Filter, View
 from approvals.desk.listing import Tally, by_urgency, page_of
+from approvals.in_force import in_force
 from approvals.live.follower import last_seq
 from approvals.models import DECIDED, Reservation, Risk, Role
+from approvals.signin.sessions import actor_of
 from approvals.views.errors import is_from_script
-from approvals.views.pages import actor_of, ids, page, plain_text, viewer
+from approvals.views.pages import ids, page, plain_text, viewer
 
 _VIEWS = {
     View.MINE: _("For me"),
@@ -84,7 +86,7 @@ def next_request(request: HttpRequest) -> HttpResponse:
     free = waiting.exclude(pk__in=Reservation.live().exclude(reviewer=user).values("request"))
     for candidates in (free.exclude(pk__in=ids(request.POST, "passed")), free):
         if found := reserve_first(
-            list(by_urgency(candidates).values_list("pk", flat=True)[:_CANDIDATES]), user, keep=held
+            list(by_urgency(candidates, user.username).values_list("pk", flat=True)[:_CANDIDATES]), user, keep=held
         ):
             return JsonResponse({"id": found})
     return JsonResponse({"id": None, "all_reserved": waiting.exists()})
@@ -92,11 +94,12 @@ def next_request(request: HttpRequest) -> HttpResponse:
 
 def _list(request: HttpRequest) -> dict[str, Any]:
     user, seq = viewer(request), last_seq()  # read first, so that whatever the rows miss has a later seq
-    wanted = Filter.read(request.GET, user)
-    found, counts = page_of(user, wanted), Tally.take().counts(user)
+    wanted, today = Filter.read(request.GET, user), in_force()
+    found, counts = page_of(user, wanted), Tally.take(today).counts(user)
     views = [view for view in _VIEWS if view != View.MINE or user.is_reviewer]
     return {
         "seq": seq,
+        "today": today,
         "filter": wanted,
         "query": wanted.query(page=wanted.page),
         "rows": found.requests,

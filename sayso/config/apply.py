@@ -1,64 +1,82 @@
 """Applies a whole configuration in one transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
-from agents.actions import configure as hosted
-from agents.tools.kinds import read_tool
-from agents.tools.specs import ToolSpec
-from approvals.actions.configure import RuleSpec, Saved, save_rule
+from approvals.actions.configure import save, save_rule
 from approvals.actions.people import UserSpec, save_user
 from approvals.actors import Actor
 from approvals.errors import InvalidInput, Refusal
 from approvals.inputs import suggestion
+from approvals.models import Rule, User
+from approvals.rules.specs import RuleSpec
 from approvals.text import shortened, with_markers
-from approvals.transactions import writing
+from approvals.transactions import rehearsing, writing
+from sayso.config.dump import current_configuration, differences
+from sayso.config.sections import SECTIONS
+
+Item = tuple[str, str, Any]  # a section's key, a place in the file, and a spec
+Outcomes = list[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class _Section:
-    read: Callable[[Any], Any]
-    save: Callable[..., Saved]
-    name_key: str = "name"
-
-
-def _read_tool(values: Any) -> ToolSpec:
-    spec = read_tool(values)
-    spec.arguments_schema()  # imports a Python tool now, and not while the lock is held
-    return spec
-
-
-# In the order in which they may refer to one another.
-_SECTIONS = {
-    "users": _Section(UserSpec.read, save_user, "username"),
-    "providers": _Section(hosted.ProviderSpec.read, hosted.save_provider),
-    "models": _Section(hosted.ModelSpec.read, hosted.save_model),
-    "tools": _Section(_read_tool, hosted.save_tool),
-    "assistants": _Section(hosted.AssistantSpec.read, hosted.save_assistant),
-    "rules": _Section(RuleSpec.read, save_rule),
-}
-
-
-def apply_configuration(document: Any, *, actor: Actor) -> list[tuple[str, Saved]]:
+def apply_configuration(document: Any, *, actor: Actor, prune: bool = False) -> Outcomes:
     """Returns what became of each object, such as ("tool refund", "created")."""
-    items = list(_read(document))
-    outcomes = []
+    items = list(read_items(document))
     with writing("configure"):
-        for key, place, spec in items:
-            with _at(place):
-                saved = _SECTIONS[key].save(spec, actor=actor)
-            outcomes.append((f"{key.removesuffix('s')} {getattr(spec, _SECTIONS[key].name_key)}", saved))
+        return _apply(items, [*document] if prune else [], actor)
+
+
+def rehearse_configuration(document: Any, *, actor: Actor, prune: bool = False) -> tuple[Outcomes, str]:
+    """Really applies it, so that every check runs, and takes it back. Returns the outcomes and a diff."""
+    items = list(read_items(document))
+    with rehearsing():
+        before = current_configuration()
+        outcomes = _apply(items, [*document] if prune else [], actor)
+        after = current_configuration()
+    return outcomes, differences(before, after)
+
+
+def _apply(items: list[Item], pruned: list[str], actor: Actor) -> Outcomes:
+    outcomes: Outcomes = []
+    named = set()
+    for key, place, spec in items:
+        section = SECTIONS[key]
+        name = getattr(spec, section.name_key)
+        with at(place):
+            outcome: str = section.save(spec, actor=actor)
+        if section.active_key and spec.active is None:
+            off = section.model._default_manager.filter(**{section.name_key: name, section.active_key: False})
+            outcome += ", but still turned off" * off.exists()
+        outcomes.append((f"{key.removesuffix('s')} {name}", outcome))
+        named.add((key, name))
+    for key in pruned:
+        outcomes += [(f"{key.removesuffix('s')} {name}", "turned off") for name in _prune(key, named, actor)]
     return outcomes
 
 
-def _read(document: Any) -> Iterator[tuple[str, str, Any]]:
+def _prune(key: str, named: set[tuple[str, str]], actor: Actor) -> Iterator[str]:
+    section = SECTIONS[key]
+    for stored in section.stored():
+        if not section.active_key or not getattr(stored, section.active_key) or (key, str(stored)) in named:
+            continue
+        if isinstance(stored, User):
+            if stored.oidc_subject:  # the provider says who these are, not the file
+                continue
+            save_user(UserSpec.read(section.describe(stored) | {"active": False}), actor=actor)
+        elif isinstance(stored, Rule):
+            save_rule(RuleSpec.read(section.describe(stored) | {"active": False}), actor=actor)
+        else:
+            save(section.model, str(stored), {"active": False}, actor=actor)
+        yield str(stored)
+
+
+def read_items(document: Any) -> Iterator[Item]:
     if not isinstance(document, dict):
-        raise InvalidInput(f"It must have one or more of these keys: {', '.join(_SECTIONS)}.")
-    for key in document.keys() - _SECTIONS.keys():
-        raise InvalidInput(f"{with_markers(shortened(key, 100))}: unknown key{suggestion(key, [*_SECTIONS])}.")
-    for key, section in _SECTIONS.items():
+        raise InvalidInput(f"It must have one or more of these keys: {', '.join(SECTIONS)}.")
+    for key in document.keys() - SECTIONS.keys():
+        raise InvalidInput(f"{with_markers(shortened(key, 100))}: unknown key{suggestion(key, [*SECTIONS])}.")
+    for key, section in SECTIONS.items():
         listed = document.get(key)
         if not isinstance(listed, list | None):
             raise InvalidInput(f"{key}: it must be a list.")
@@ -66,7 +84,7 @@ def _read(document: Any) -> Iterator[tuple[str, str, Any]]:
         for index, values in enumerate(listed or []):
             name = values.get(section.name_key) if isinstance(values, dict) else None
             place = f"{key}[{index}]" + (f" ({with_markers(name[:100])})" if isinstance(name, str) else "")
-            with _at(place):
+            with at(place):
                 spec = section.read(values)
                 if name in names:
                     raise InvalidInput("this name is listed twice.")
@@ -75,7 +93,7 @@ def _read(document: Any) -> Iterator[tuple[str, str, Any]]:
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def at(place: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:

@@ -8,13 +8,14 @@ from celery.worker import WorkController, state
 from django.db import close_old_connections
 
 from agents.sweep import Sweep
-from agents.wakeups import ACTIONS_QUEUE, EXECUTE, RUNS_QUEUE
+from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, EXECUTE, RUNS_QUEUE
 from sayso.celery import new_app
 
 logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 1.0
 _DRAIN_SECONDS = 10.0
+_DELIVERY_SLOTS = 8
 
 
 class Workers:
@@ -22,7 +23,11 @@ class Workers:
         self._sweep = Sweep()
         self._sweep.recover()
         self._stopping = threading.Event()
-        self._workers = [_worker(ACTIONS_QUEUE, action_slots), _worker(RUNS_QUEUE, run_slots)]
+        self._workers = [
+            _worker(ACTIONS_QUEUE, action_slots),
+            _worker(RUNS_QUEUE, run_slots),
+            _worker(DELIVERIES_QUEUE, _DELIVERY_SLOTS),
+        ]
 
     def start(self) -> None:
         for worker in self._workers:

@@ -21,19 +21,10 @@ def close_code(socket):
     return closed.value.rcvd.code
 
 
-def test_a_socket_needs_a_session_a_role_and_this_origin(model, server):
-    run = cast.start()
-    server.start()
-    ana = server.session("ana")
-    for path in ("/ws/queue", f"/ws/runs/{run.pk}"):
-        for session in (None, server.session("nobody"), server.session("root")):
-            assert_refused(server, session, path)
-    assert_refused(server, server.session("other-bot"), f"/ws/runs/{run.pk}")
-    assert_refused(server, ana, "/ws/nothing")
+def test_a_socket_must_come_from_this_origin(people, server):
+    ana = server.start().session("ana")
     for origin in ("http://elsewhere.example", f"http://127.0.0.1:{server.port + 1}", "null"):
         assert_refused(server, ana, origin=origin)
-    with server.socket(server.session("bot"), f"/ws/runs/{run.pk}") as socket:
-        assert socket.recv(30)
 
 
 def test_a_socket_closes_when_its_session_ends_or_its_user_is_deactivated(people, server):

@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from approvals import canonical
+from approvals.actions.stop import Switch, turn_on
 from approvals.models import Rule, Tool, User
 from tests.browser.desk import PHONE, Desk
 from tests.support import cast
@@ -98,6 +99,7 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
     run = cast.start(by="all")
     action, question = cast.pending(run)
     unknown = cast.report(cast.take(cast.vote(file(tool="t"), arguments={"order": "B"})), "unknown")
+    turn_on(Switch(reason="A drill"), actor=cast.actor("all"))
     page, violations = sit("all", **options).page, {}
 
     def check(name, page=page):
@@ -107,13 +109,14 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
 
     pages = ["/", "/?view=decided&risk=high", "/?q=nothing", *(r.get_absolute_url() for r in (question, unknown, run))]
     pages += ["/runs", "/runs/new", "/accounts/password/set/", "/accounts/logout/", "/nothing", "/admin/"]
+    pages += ["/account", "/stop", "/accounts/totp/add/"]
     pages += [f"/admin/approvals/{name}/" for name in ("user", "request", "auditentry")]
     pages += [f"/admin/approvals/{m._meta.model_name}/{m.objects.first().pk}/change/" for m in (User, Tool, Rule)]
     for path in [*pages, "/admin/agents/assistant/add/", action.get_absolute_url()]:
         page.goto(server.url + path)
         check(path)
     desk = Desk(page).reads(action)
-    for key in "?ra":
+    for key in "?rah":
         desk.press(key)
         check(f"the dialog of {key}")
         desk.press("Escape")

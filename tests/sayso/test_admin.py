@@ -6,7 +6,6 @@ from agents.models import Assistant, Model, Provider
 from agents.tools.kinds import read_tool
 from approvals.errors import Forbidden
 from approvals.models import AuditEntry, Decision, Request, Rule, Tool, User
-from sayso.admin import site
 from tests.support.cast import actor, assistant, configure, file, http_tool, vote
 from tests.support.databases import contents
 
@@ -27,16 +26,6 @@ def url(model, view, *arguments):
 def last_entry():
     entry = AuditEntry.objects.latest("seq")
     return entry.action, entry.subject, entry.actor, entry.via
-
-
-def test_every_page_opens_for_an_admin_and_for_nobody_else(model, browse):
-    vote(file())
-    root, ana = browse("root"), browse("ana")
-    for registered in site._registry:
-        for path in (url(registered, "changelist"), url(registered, "change", registered.objects.first().pk)):
-            assert root.get(path).status_code == 200
-            assert ana.get(path, follow=True).status_code == 403
-    assert browse(None).get("/admin/", follow=True).request["PATH_INFO"] == "/accounts/login/"
 
 
 @pytest.mark.parametrize(

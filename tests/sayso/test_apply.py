@@ -76,10 +76,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("rules: [{name: a, when: 'true', then: alow}]", "rules[0] (a): then: Input should be"),
         ("rules: [{name: a, when: 'tol == 1', then: deny}]", "rules[0] (a): when: line 1, column 1"),
         (
-            "rules: [{name: a, when: 'true', then: review, approvals: 2}]",
-            "approvals: this version of Sayso doesn't enforce",
+            "rules: [{name: a, when: 'true', then: allow, approvals: 2}]",
+            "approvals: only a rule with `then: review`",
         ),
-        ("rules: [{name: a, when: 'true', then: allow, limit: {max: 1}}]", "limit: this version"),
+        ("rules: [{name: a, when: 'true', then: allow, limit: {max: 1}}]", "limit[0].window: Field required"),
         ("tools: [{name: a, kind: http, url: 'http://127.0.0.1/', facts: {}}]", "facts: this version"),
         ("tools: [{name: a, kind: ftp}]", "kind: it must be one of"),
         ("tools: [{name: a, kind: http, url: 'http://{host}/'}]", "only in the path"),

@@ -48,8 +48,16 @@ def configure(**sections):
     return apply_configuration(sections, actor=OPERATOR)
 
 
-def rule(then, when, name=None):
-    configure(rules=[{"name": name or then, "when": when, "then": then}])
+def rule(then, when, name=None, **terms):
+    configure(rules=[{"name": name or then, "when": when, "then": then, **terms}])
+
+
+def reviewer(username, *groups, **more):
+    configure(users=[{"username": username, "roles": ["reviewer"], "groups": [*groups], **more}])
+
+
+def user(username):
+    return User.objects.get(username=username)
 
 
 def external_tool(name="refund", **more):

@@ -9,7 +9,8 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
-from approvals.actions.credentials import issue_link, issue_token
+from approvals.actions.credentials import issue_link
+from approvals.actions.tokens import issue_token
 from approvals.actors import OPERATOR
 from tests.support.services import eventually, free_port
 

@@ -5,7 +5,8 @@ from django.core.management import CommandParser
 
 from approvals.actors import OPERATOR
 from approvals.errors import InvalidInput, Refusal
-from sayso.config.apply import apply_configuration
+from approvals.text import with_markers
+from sayso.config.apply import apply_configuration, rehearse_configuration
 from sayso.config.files import read_configuration
 from sayso.management.base import SaysoCommand
 
@@ -15,11 +16,24 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument("--dry-run", action="store_true", help="Check it and show a diff, but change nothing.")
+        parser.add_argument(
+            "--prune", action="store_true", help="In the file's sections, turn off what it doesn't name."
+        )
 
-    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path, dry_run: bool, prune: bool, **options: Any) -> None:
         try:
-            outcomes = apply_configuration(read_configuration(file), actor=OPERATOR)
+            if dry_run:
+                outcomes, diff = rehearse_configuration(read_configuration(file), actor=OPERATOR, prune=prune)
+            else:
+                outcomes, diff = apply_configuration(read_configuration(file), actor=OPERATOR, prune=prune), ""
         except Refusal as refusal:
             raise InvalidInput(f"{file}: {refusal.detail} Nothing was changed.") from None
-        changed = [f"{saved} {name}" for name, saved in outcomes if saved != "unchanged"]
-        self.stdout.write("\n".join([*changed, f"{len(changed)} changed, {len(outcomes) - len(changed)} unchanged."]))
+        lines = [with_markers(diff)] if diff else []
+        for name, outcome in outcomes:
+            what, _, remark = outcome.partition(", ")
+            if outcome != "unchanged" and (remark or not dry_run):
+                lines.append(f"{what} {name}" + (f", {remark}: give it `active: true` to turn it on" if remark else ""))
+        same = sum(outcome.startswith("unchanged") for _, outcome in outcomes)
+        counts = f"{len(outcomes) - same} {'would change' if dry_run else 'changed'}, {same} unchanged."
+        self.stdout.write("\n".join([*lines, counts]))

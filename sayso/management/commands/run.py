@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from agents.actions.start import Assignment, start_run
 from agents.models import Run, RunStatus, Step
 from agents.transcript import Exchange, load_transcript
-from approvals.actions.credentials import active_user
+from approvals.actions.people import active_user
 from approvals.actors import Actor, Via
 from approvals.errors import InvalidInput
 from approvals.links import absolute

@@ -1,9 +1,12 @@
+from datetime import datetime
 from typing import Any
 
 from django.core.management import CommandParser
 
-from approvals.actions.credentials import issue_token
+from approvals.actions.people import active_user
+from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.actors import OPERATOR
+from approvals.models import Scope
 from sayso.management.base import SaysoCommand
 
 
@@ -12,6 +15,25 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")
+        parser.add_argument("--name", help="What it is for.")
+        parser.add_argument("--scope", choices=Scope.values, help="Default: all that its user may do.")
+        parser.add_argument("--days", type=int, help="Until it expires. Default: never.")
+        instead = parser.add_mutually_exclusive_group()
+        instead.add_argument("--list", action="store_true", help="List the user's tokens instead.")
+        instead.add_argument("--revoke", type=int, metavar="ID", help="Revoke one of the user's tokens instead.")
 
-    def handle(self, *args: Any, username: str, **options: Any) -> None:
-        self.stdout.write(issue_token(username, actor=OPERATOR))
+    def handle(self, *args: Any, username: str, revoke: int | None, **options: Any) -> None:
+        if options["list"]:
+            self.stdout.write("id\tstate\tscope\texpires\tlast used\tname")
+            for token in active_user(username).tokens.order_by("id"):
+                times = (_day(token.expires_at), _day(token.last_used_at))
+                self.stdout.write("\t".join([str(token.pk), token.state, token.scope, *times, token.name]))
+        elif revoke is not None:
+            revoke_token(username, revoke, actor=OPERATOR)
+        else:
+            spec = TokenSpec.read({key: options[key] for key in TokenSpec.model_fields})
+            self.stdout.write(issue_token(username, spec, actor=OPERATOR))
+
+
+def _day(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%MZ}" if moment else "never"

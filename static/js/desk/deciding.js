@@ -18,9 +18,10 @@ const titleOf = (open) =>
 
 export async function approve({ edited = false } = {}) {
   const open = pane.decidable();
-  if (open?.dataset.status !== "pending") return;
+  if (open?.dataset.status !== "pending" || !byId("note")) return;
   if (open.dataset.kind === "question") return byId("note").focus();
   if (editor.isEditing() && !edited) return editor.begin(); // never the old arguments, while an edit is on the screen
+  if (!byId("note").reportValidity()) return;
   // `seen` is read now: a message that arrives behind the confirmation hasn't been read.
   const fields = {
     decision: "approve",
@@ -44,8 +45,10 @@ const copies = (part) =>
 
 export async function reject() {
   const open = pane.decidable();
-  if (open?.dataset.status !== "pending") return;
-  const comment = await askReason(element("bdi", {}, titleOf(open)), open.dataset.kind === "question" ? "" : note());
+  if (open?.dataset.status !== "pending" || !byId("note")) return;
+  const isQuestion = open.dataset.kind === "question";
+  const isRequired = !isQuestion && byId("note").required;
+  const comment = await askReason(element("bdi", {}, titleOf(open)), isQuestion ? "" : note(), isRequired);
   if (comment !== null)
     submit(open, "decision", { decision: "reject", comment }, gettext("Rejecting: %s"), gettext("Rejected: %s"));
 }
@@ -54,6 +57,16 @@ export function answer(text = note()) {
   const open = pane.decidable();
   if (open && text)
     submit(open, "decision", { decision: "answer", answer: text }, gettext("Answering: %s"), gettext("Answered: %s"));
+}
+
+export async function handOver() {
+  const open = pane.decidable();
+  if (!open || !byId("colleagues")) return;
+  byId("handover-note").value = "";
+  const slots = { what: element("bdi", {}, titleOf(open)), colleagues: byId("colleagues").content.cloneNode(true) };
+  if (!(await ask("handover", slots))) return;
+  const fields = { to: byId("handover-to").value, note: byId("handover-note").value };
+  submit(open, "handover", fields, gettext("Handing over: %s"), gettext("Handed over: %s"));
 }
 
 export function resolve(outcome) {
@@ -72,11 +85,13 @@ function submit(open, route, fields, doing, done) {
     done: interpolate(done, [title]),
     onUndone: () => pane.open(id).catch(complain),
     onRefused: () => [list.decorate(), pane.showControls()],
-    onSent() {
+    onSent({ status }) {
       editor.forgetDraft({ id, revision });
       pane.noteShelf(id).set(null);
-      list.rowOf(id)?.classList.add("gone");
+      if (status !== "pending" || byId("list").dataset.view === "mine") list.rowOf(id)?.classList.add("gone");
       list.decorate();
+      if (status === "pending" && route === "decision")
+        return { text: interpolate(gettext("Your approval is in, and it needs more: %s"), [title]) };
     },
   });
   list.selection.delete(id);

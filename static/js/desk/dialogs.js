@@ -23,7 +23,7 @@ const offered = () => [...rejecting.querySelectorAll("[data-reason]")];
 let justGiven = []; // the server hasn't heard of these yet
 
 /** Resolves to the reason, which may be empty, or to null if the reviewer thinks better of it. */
-export async function askReason(what, start = "") {
+export async function askReason(what, start = "", isRequired = false) {
   const known = [...(byId("reasons")?.content.children ?? [])].map(({ dataset }) => dataset.reason);
   const reasons = [...new Set([...justGiven, ...known])].slice(0, 5).map((text) => {
     const button = element("button", { type: "button" }, element("bdi", {}, text));
@@ -31,6 +31,7 @@ export async function askReason(what, start = "") {
     return button;
   });
   reason.value = start;
+  reason.required = isRequired;
   if (!(await ask("reject", { what, reasons }))) return null;
   const given = reason.value.trim();
   if (given && given.length <= 200) justGiven = [given, ...justGiven].slice(0, 5);

@@ -1,6 +1,6 @@
 // The desk: which button, key and event does what.
 
-import { byId } from "../dom.js";
+import { byId, parsed } from "../dom.js";
 import { get, Refused, Unreachable } from "../http.js";
 import { undo } from "../outbox.js";
 import { listen } from "../socket.js";
@@ -29,6 +29,7 @@ const commands = {
   approve: () => deciding.approve(),
   "approve-edit": () => deciding.approve({ edited: true }),
   reject: deciding.reject,
+  "hand-over": deciding.handOver,
   answer: () => deciding.answer(),
   choose: ({ answer }) => deciding.answer(answer),
   resolve: ({ outcome }) => deciding.resolve(outcome),
@@ -67,6 +68,7 @@ const keys = {
   a: () => (list.selection.size ? commands["approve-selected"]() : commands.approve()),
   r: () => (list.selection.size ? commands["reject-selected"]() : commands.reject()),
   e: commands.edit,
+  h: deciding.handOver,
   c: () => byId("note")?.focus(),
   u: () => undo(),
   J: () => pane.scroll(1),
@@ -107,8 +109,10 @@ addEventListener("popstate", () => {
 });
 
 function takeEvent(event) {
-  if (event.reset) attempt(() => list.refresh());
-  else list.takeEvent(event);
+  if (!event.reset) list.takeEvent(event);
+  // With a banner comes a change to people, rules or stops, which may change any row.
+  if (event.banner !== null) byId("stops").replaceChildren(parsed(event.banner));
+  if (event.reset || event.banner !== null) attempt(() => list.refresh());
   pane.takeEvent(event);
   notify(event);
 }

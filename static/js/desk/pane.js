@@ -102,8 +102,9 @@ export function close(note = "") {
 
 export function takeEvent(event) {
   const shown = detail()?.dataset;
-  if (shown && (event.reset || event.rows.some(({ id, seq }) => id === shown.id && seq > Number(shown.seq))))
-    showChange();
+  if (!shown) return;
+  const isNamed = event.rows.some(({ id, seq }) => id === shown.id && seq > Number(shown.seq));
+  if (isNamed || event.reset || event.banner !== null) showChange();
 }
 
 async function showChange() {
@@ -111,10 +112,11 @@ async function showChange() {
   const html = await get(`/requests/${opened.dataset.id}`).catch(() => null); // a decision would be refused in any case
   if (!html || opened !== detail()) return;
   const fresh = localiseTimes(parsed(html)).firstElementChild;
-  if (Number(fresh.dataset.seq) <= Number(opened.dataset.seq)) return;
+  if (Number(fresh.dataset.seq) < Number(opened.dataset.seq)) return;
   opened.dataset.seq = fresh.dataset.seq;
   byId("state").replaceChildren(...fresh.querySelector("#state").childNodes);
-  if (["status", "revision"].some((name) => fresh.dataset[name] !== opened.dataset[name])) {
+  const mayAct = (article) => Boolean(article.querySelector("#note"));
+  if (["status", "revision"].some((name) => fresh.dataset[name] !== opened.dataset[name]) || mayAct(fresh) !== mayAct(opened)) {
     byId("outdated").hidden = false;
     showControls();
   }

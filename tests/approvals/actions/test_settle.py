@@ -93,7 +93,7 @@ def test_a_request_expires_once(later):
     assert fresh(request).status == "pending"
     later(hours=1)
     race(lapse_overdue, lapse_overdue, lapse_overdue)
-    assert entries(request) == [("proposed", "bot"), ("expired", "system")]
+    assert entries(request) == [("proposed", "bot"), ("reminded", "system"), ("expired", "system")]
 
 
 def test_only_its_requester_cancels_and_twice_is_harmless():

@@ -8,6 +8,7 @@ from approvals.actions.reserve import reserve_first
 from approvals.desk.filters import Filter
 from approvals.desk.listing import ROWS, Tally, page_of
 from approvals.errors import NotClaimable
+from approvals.in_force import in_force
 from approvals.models import Request, User
 from tests.support.cast import configure, external_tool, file, race, refund_of, report, rule, take, vote
 
@@ -38,7 +39,7 @@ def test_what_is_about_to_expire_comes_first_then_risk_then_the_deadline():
 def test_for_me_leaves_out_what_i_filed_and_the_counts_agree():
     own, other = file(by="cleo"), file()
     assert (listed("", "cleo"), listed("view=open", "cleo"), listed("", "bot")) == ([other], [own, other], [other])
-    counts = [Tally.take().counts(User.objects.get(username=name)) for name in ("cleo", "bot")]
+    counts = [Tally.take(in_force()).counts(User.objects.get(username=name)) for name in ("cleo", "bot")]
     assert counts == [{"mine": 1, "open": 2, "unknown": 0}, {"mine": 0, "open": 1, "unknown": 0}]
 
 
@@ -71,7 +72,7 @@ def test_the_decided_view_finds_the_reviewer_the_reason_and_the_final_outcome():
     rejected, reopened, denied = (
         vote(file(), "reject", by="ben", comment="Duplicate"),
         vote(file()),
-        vote(file(refund_of(7))),
+        vote(file(refund_of(7)), by="ben"),
     )
     rule("deny", "args.amount == 7")
     configure(users=[{"username": "ana", "roles": ["auditor"]}])
@@ -116,4 +117,6 @@ def test_a_prefix_is_found_among_the_latest_or_in_the_index_alike(monkeypatch, s
     monkeypatch.setattr(search, "_SAMPLE", sample)
     seqs = [vote(file({"note": note})).decided_seq for note in ("red damaged", "red dented", "red damp", "blue damp")]
     for query, limit, expected in [("dam", 2, [3, 2]), ("dam", 9, [3, 2, 0]), ("red dam", 9, [2, 0]), ("den", 1, [1])]:
-        assert search.find_decided(search.terms_of(query), offset=0, limit=limit) == [seqs[n] for n in expected]
+        assert search.find_decided(search.terms_of(query), search.Exclusion(), offset=0, limit=limit) == [
+            seqs[n] for n in expected
+        ]

@@ -1,13 +1,15 @@
-"""What calls to providers and to tools share: addresses, TLS, and secrets from the environment."""
+"""What calls to other servers share: addresses, TLS, and secrets from the environment."""
 
 import os
 import re
 import ssl
+import time
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+from django.utils.http import parse_http_date_safe
 
 
 class MissingSecret(Exception):
@@ -48,6 +50,15 @@ def secret_from(variable: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise MissingSecret(f"The environment variable {variable} holds characters that a header can't carry.")
     return value
+
+
+def retry_after(headers: httpx.Headers) -> float:
+    """In seconds, whether the header gives those or a date. Zero if it gives neither."""
+    text = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
+        return float(text)
+    moment = parse_http_date_safe(text)
+    return max(moment - time.time(), 0) if moment else 0
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,19 @@
+from typing import Any
+from uuid import UUID
+
+from agents.models import Run
+from approvals.canonical import Verbatim
+from approvals.links import absolute
+
+
+def describe_run(run_id: UUID) -> dict[str, Any]:
+    """What a webhook's event tells of a run."""
+    run = Run.objects.select_related("definition__assistant", "requester").get(pk=run_id)
+    return {
+        "id": str(run.pk),
+        "url": absolute(run.get_absolute_url()),
+        "assistant": run.definition.assistant.name,
+        "requester": run.requester.username,
+        "reference": run.reference or None,
+        "metadata": Verbatim(run.metadata),
+    }

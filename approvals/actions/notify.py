@@ -1,0 +1,112 @@
+"""Saves where notifications go, and sends tests."""
+
+from datetime import timedelta
+from typing import Annotated, Self
+
+from django.db.models import QuerySet
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from approvals.actions.configure import Saved, Values, named, only_the_operator_changes, require_admin, save
+from approvals.actors import OPERATOR, Actor
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import Forbidden, InvalidInput
+from approvals.inputs import Email, Input, Name, Storable, Text, Variable, suggestion
+from approvals.models import Delivery, Destination, Group, User, Webhook
+from approvals.notifications import chat, outbox
+from approvals.notifications.webhooks import EVENTS
+from approvals.outbound import check_url
+from approvals.text import MASK
+from approvals.transactions import writing
+
+
+class DestinationSpec(Input):
+    name: Name
+    user: Annotated[str, Field(max_length=150), Storable] | None = None
+    group: Name | None = None
+    email: Email | None = None
+    apprise: Annotated[Text, AfterValidator(chat.check_address)] | None = None
+    apprise_env: Variable | None = None
+    active: bool | None = None
+
+    @model_validator(mode="after")
+    def _says_who_and_where(self) -> Self:
+        if (self.user is None) == (self.group is None):
+            raise ValueError("it needs either a user or a group")
+        if sum(place is not None for place in (self.email, self.apprise, self.apprise_env)) != 1:
+            raise ValueError("it needs one of email, apprise and apprise_env")
+        return self
+
+
+class WebhookSpec(Input):
+    name: Name
+    url: Annotated[str, Field(max_length=2000), Storable, AfterValidator(check_url)]
+    secret_env: Variable
+    events: list[Name] = Field(default_factory=list)
+    groups: list[Name] = Field(default_factory=list)
+    active: bool | None = None
+
+    @field_validator("events")
+    @classmethod
+    def _events_exist(cls, events: list[str]) -> list[str]:
+        for event in events:
+            if event not in EVENTS:
+                raise ValueError(f"there is no event {event!r}{suggestion(event, [*map(str, EVENTS)])}")
+        return events
+
+
+def save_destination(spec: DestinationSpec, *, actor: Actor) -> Saved:
+    values: Values = {key: getattr(spec, key) or "" for key in ("email", "apprise", "apprise_env")}
+    with writing("configure"):
+        before = Destination.objects.filter(name=spec.name).first() or Destination()
+        only_the_operator_changes({"apprise_env": before.apprise_env}, {"apprise_env": values["apprise_env"]}, actor)
+        if (
+            actor is not OPERATOR
+            and spec.apprise
+            and spec.apprise != before.apprise
+            and not chat.is_safe_for_pages(spec.apprise)
+        ):
+            raise Forbidden("apprise: only `sayso apply` can set this service or option, because it may reach files.")
+        values["user"] = named(User, spec.user, "user", field="username") if spec.user is not None else None
+        values["group"] = named(Group, spec.group, "group") if spec.group else None
+        return save(Destination, spec.name, values | {"active": spec.active}, actor=actor, mask=without_address)[1]
+
+
+def without_address(values: Values) -> Values:
+    """An Apprise URL holds its service's token."""
+    return values | ({"apprise": f"{values['apprise'].partition('://')[0]}://{MASK}"} if values.get("apprise") else {})
+
+
+def save_webhook(spec: WebhookSpec, *, actor: Actor) -> Saved:
+    with writing("configure"):
+        protected = spec.model_dump(include={"url", "secret_env"})
+        before = Webhook.objects.filter(name=spec.name).values(*protected).first()
+        only_the_operator_changes(dict(before or {}), protected, actor)
+        for name in spec.groups:
+            named(Group, name, "groups")
+        return save(Webhook, spec.name, spec.model_dump(exclude={"name"}), actor=actor)[1]
+
+
+def send_test(recipient: outbox.Recipient, *, actor: Actor) -> None:
+    """It is tried once, so that the delivery log soon says how it went."""
+    with writing("send_test"):
+        owner = recipient if isinstance(recipient, User) else getattr(recipient, "user", None)
+        if owner is None or owner != actor.user:
+            require_admin(actor)
+        if isinstance(recipient, User) and not outbox.can_mail(recipient):
+            raise InvalidInput(f"{recipient} has no email address, or there is no mail server.")
+        if not (recipient.is_active if isinstance(recipient, User) else recipient.active):
+            raise InvalidInput(f"{recipient} is turned off.")
+        if not outbox.is_waiting(Delivery.Kind.TEST, recipient):
+            delivery = outbox.post(Delivery.Kind.TEST, recipient, tried_for=timedelta(0))
+            subject = f"{recipient._meta.model_name}:{recipient}"
+            record(Action.TEST_SENT, actor=actor, subject=subject, details={"delivery": delivery.pk})
+
+
+def send_again(deliveries: QuerySet[Delivery], *, actor: Actor) -> int:
+    """Those that have failed, or are waiting for another try."""
+    with writing("send_again"):
+        require_admin(actor)
+        if ids := outbox.send_again(deliveries):
+            record(Action.RESENT, actor=actor, details={"deliveries": ids})
+        return len(ids)

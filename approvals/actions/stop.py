@@ -1,0 +1,66 @@
+"""The stop switch. Any reviewer may turn it on, as that is always safe. Only an admin lifts it."""
+
+from typing import Annotated, Literal, Self
+
+from django.utils import timezone
+from pydantic import Field, model_validator
+
+from approvals.access import acting_user
+from approvals.actions.configure import require_admin
+from approvals.actors import OPERATOR, Actor
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.errors import InvalidInput, NotFound
+from approvals.inputs import Input, Storable, suggestion
+from approvals.models import Role, Stop
+from approvals.stops import known_names, was_used
+from approvals.transactions import writing
+
+
+class Switch(Input):
+    target: Literal["everything", "tool", "assistant", "requester"] = "everything"
+    name: Annotated[str, Field(max_length=150), Storable] = ""
+    reason: Annotated[str, Field(max_length=500), Storable] = ""
+
+    @model_validator(mode="after")
+    def _names_its_target(self) -> Self:
+        if self.target == "everything" and self.name:
+            raise ValueError("name: say whether it is a tool, an assistant or a requester")
+        if self.target != "everything" and not self.name:
+            raise ValueError(f"name: say which {self.target}")
+        return self
+
+
+def turn_on(switch: Switch, *, actor: Actor) -> Stop:
+    """Doing so twice is harmless."""
+    # A mistyped name would stop nothing, while every page said that it did.
+    if (
+        switch.name
+        and switch.name not in (known := known_names(switch.target))
+        and not was_used(switch.name, switch.target)
+    ):
+        raise InvalidInput(f"name: there is no {switch.target} named {switch.name!r}{suggestion(switch.name, known)}.")
+    with writing("stop"):
+        if actor is not OPERATOR:
+            acting_user(actor, Role.ADMIN, Role.REVIEWER)
+        values = {"reason": switch.reason, "actor": actor.name, "since": timezone.now()}
+        stop, is_new = Stop.objects.get_or_create(
+            target=switch.target, name=switch.name, lifted_at=None, defaults=values
+        )
+        if is_new:
+            _record(Action.STOPPED, switch, actor)
+        return stop
+
+
+def lift(switch: Switch, *, actor: Actor) -> None:
+    with writing("lift"):
+        require_admin(actor)
+        live = Stop.objects.filter(lifted_at=None)
+        if not live.filter(target=switch.target, name=switch.name).update(lifted_at=timezone.now()):
+            others = f" It is on for: {', '.join(map(str, live))}." if live else ""
+            raise NotFound(f"The stop switch is not on for {Stop(target=switch.target, name=switch.name)}.{others}")
+        _record(Action.RESUMED, switch, actor)
+
+
+def _record(action: Action, switch: Switch, actor: Actor) -> None:
+    record(action, actor=actor, subject=f"stop:{switch.target}", details=switch.model_dump())

@@ -1,0 +1,62 @@
+"""Approvals by people, which add up to a quorum. Each function runs inside an action."""
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals.access import can_decide
+from approvals.actions import _transitions as transitions
+from approvals.actions._waiting import NOT_HANDED, reopen, waiting_fields
+from approvals.actors import Actor
+from approvals.audit.vocabulary import Action
+from approvals.in_force import in_force
+from approvals.models import Decision, Request, Status, User
+from approvals.quorum import is_met
+
+
+def add_vote(request: Request, *, actor: Actor, comment: str) -> None:
+    if actor.name not in request.voters:
+        transitions.add_decision(request, Decision.Choice.APPROVE, actor, comment)
+        request.voters = [*request.voters, actor.name]
+    details = {"comment": comment, "voters": request.voters}
+    if is_met(request, request.demands, in_force()):
+        said = comment if len(request.voters) == 1 else _all_comments(request)
+        transitions.approve(request, actor=actor, details=details, comment=said, voters=request.voters, **NOT_HANDED)
+    else:
+        handover = NOT_HANDED if request.handed_to == actor.name else {}
+        fields = waiting_fields(request, voters=request.voters, **handover)
+        transitions.change(request, Action.VOTED, actor=actor, details=details, **fields)
+
+
+def standing_votes(request: Request) -> QuerySet[Decision]:
+    return request.current.decisions.filter(choice=Decision.Choice.APPROVE, withdrawn_at=None).order_by("id")
+
+
+def reconsider_votes(changed: User, *, actor: Actor) -> None:
+    """After a change to a user: ends their votes and hand-overs on what they may no longer decide."""
+    theirs = Q(current__decisions__reviewer=changed) | Q(handed_to=changed.username)
+    ids = set(Request.objects.filter(theirs, status__in=[Status.PENDING, Status.APPROVED]).values_list("pk", flat=True))
+    for request in map(transitions.load, sorted(ids)):
+        user = in_force().users[changed.username]
+        may_decide = can_decide(user, request)
+        if not may_decide and user.username in request.voters:
+            _withdraw(request, user, actor)
+        elif request.status == Status.PENDING:
+            before = request.excused, request.handed_to
+            fields = waiting_fields(
+                request, **(NOT_HANDED if request.handed_to == user.username and not may_decide else {})
+            )
+            if before != (request.excused, request.handed_to):
+                transitions.change(request, Action.REQUEUED, actor=actor, details={"user": user.username}, **fields)
+
+
+def _withdraw(request: Request, user: User, actor: Actor) -> None:
+    standing_votes(request).filter(reviewer=user).update(withdrawn_at=timezone.now())
+    voters = [name for name in request.voters if name != user.username]
+    fields = waiting_fields(request, voters=voters) if request.status == Status.PENDING else {"voters": voters}
+    transitions.change(request, Action.VOTE_WITHDRAWN, actor=actor, details={"reviewer": user.username}, **fields)
+    if request.status == Status.APPROVED and not is_met(request, request.demands, in_force()):
+        reopen(request, f"{user.username} approved this, but may no longer decide it.")
+
+
+def _all_comments(request: Request) -> str:
+    return "\n".join(f"{vote.actor}: {vote.comment}" for vote in standing_votes(request) if vote.comment)

@@ -1,0 +1,182 @@
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.password_validation import validate_password
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from approvals.access import clearance
+from approvals.actions.credentials import invite
+from approvals.actions.people import (
+    GroupSpec,
+    OidcGroupSpec,
+    UserSpec,
+    save_group,
+    save_oidc_group,
+    save_user,
+    set_password,
+)
+from approvals.actions.sessions import reset_totp
+from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
+from approvals.actors import Actor
+from approvals.admin.base import ActionAdmin, ActionForm, ReadOnlyAdmin, groups_field
+from approvals.admin.notifications import tested
+from approvals.errors import InvalidInput
+from approvals.in_force import in_force
+from approvals.models import Group, Role, Token, User
+from approvals.signin.sessions import actor_of
+
+_HASHED = "sayso.hashed_password"
+_ROLE_FIELDS = [f"is_{role}" for role in Role.values]
+
+
+class UserForm(ActionForm):
+    hashed_password: str
+    invitation = ""
+    group_names = forms.CharField(
+        label="Groups", required=False, widget=forms.Textarea({"rows": 3}), help_text="One on each line."
+    )
+    first_password = forms.CharField(
+        required=False,
+        strip=False,
+        validators=[validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Optional, instead of an invitation.",
+    )
+    send_invitation = forms.BooleanField(
+        label="Invite", required=False, help_text="They get a link to choose a password. Without mail, you pass it on."
+    )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.pk:
+            # An admin who could replace a reviewer's password could decide in that reviewer's name.
+            del self.fields["first_password"], self.fields["send_invitation"]
+            self.initial["group_names"] = "\n".join(sorted(group.name for group in self.instance.groups.all()))
+
+    def submit(self, values: dict[str, Any]) -> None:
+        spec = {
+            "username": values["username"],
+            "roles": [role for role in Role.values if values[f"is_{role}"]],
+            "groups": [name.strip() for name in values["group_names"].splitlines() if name.strip()],
+            "active": values["is_active"],
+            "email": values["email"] or None,
+            "require_totp": values["require_totp"],
+            "oidc": values["oidc"],
+        }
+        if not self.instance.pk and User.objects.filter(username=values["username"]).exists():
+            raise InvalidInput("username: this user exists already.")
+        save_user(UserSpec.read(spec), actor=self.actor)
+        if values.get("first_password"):
+            set_password(User.objects.get(username=values["username"]), self.hashed_password, actor=self.actor)
+        if values.get("send_invitation"):
+            self.invitation = _invited(values["username"], self.actor)
+
+
+def _invited(username: str, actor: Actor) -> str:
+    link = invite(username, actor=actor)
+    return f"Pass this invitation on to {username}: {link}" if link else f"An invitation is on its way to {username}."
+
+
+class UserAdmin(ActionAdmin):
+    form = UserForm
+    list_display = ["username", "email", "is_active", *_ROLE_FIELDS, "last_login"]
+    list_filter = ["is_active", *_ROLE_FIELDS, "groups"]
+    search_fields = ["username", "email"]
+    actions = ["invite", "reset_totp", "new_token", "send_test"]
+    ordering = ["username"]
+
+    def add_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
+        # Before the admin's own transaction, which would hold up every writer meanwhile.
+        request.META[_HASHED] = make_password(request.POST.get("first_password") or None)
+        return super().add_view(request, *args, **options)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form = super().get_form(request, obj, change, **options)
+        form.hashed_password = request.META.get(_HASHED)
+        return form
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        first = [] if obj else ["send_invitation", "first_password"]
+        return ["username", "email", *first, "is_active", *_ROLE_FIELDS, "group_names", "require_totp", "oidc"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if form.invitation:
+            self.message_user(request, form.invitation)
+
+    @admin.action(description="Invite")
+    def invite(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        self.for_each(request, users, lambda user: _invited(user.username, actor_of(request)))
+
+    @admin.action(description="Remove the authenticator app")
+    def reset_totp(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        def one(user: User) -> str:
+            reset_totp(user.username, actor=actor_of(request))
+            return f"{user} is signed out, and has no authenticator app."
+
+        self.for_each(request, users, one)
+
+    @admin.action(description="Make a token for an agent")
+    def new_token(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        def one(user: User) -> str:
+            secret = issue_token(user.username, TokenSpec(scope="requester"), actor=actor_of(request))
+            return f"Copy the token of {user} now. It can't be shown again: {secret}"
+
+        self.for_each(request, users, one)
+
+    @admin.action(description="Send a test mail")
+    def send_test(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        self.for_each(request, users, partial(tested, request))
+
+
+class GroupForm(ActionForm):
+    def submit(self, values: dict[str, Any]) -> None:
+        save_group(GroupSpec.read(values), actor=self.actor)
+
+
+class GroupAdmin(ActionAdmin):
+    form = GroupForm
+    fields = list_display = ("name", "require_totp", "active_members")
+    readonly_fields = ["active_members"]
+    ordering = ["name"]
+
+    @admin.display(description="members")
+    def active_members(self, group: Group) -> str:
+        users = in_force().users.values()
+        return (
+            ", ".join(user.username for user in users if user.is_active and group.name in clearance(user).groups) or "-"
+        )
+
+
+class OidcGroupForm(ActionForm):
+    roles = forms.MultipleChoiceField(choices=Role.choices, required=False, widget=forms.CheckboxSelectMultiple)
+    groups = groups_field(help_text="At each sign-in, its members get these, and other OIDC users lose them.")
+
+    def submit(self, values: dict[str, Any]) -> None:
+        save_oidc_group(OidcGroupSpec.read(values), actor=self.actor)
+
+
+class OidcGroupAdmin(ActionAdmin):
+    form = OidcGroupForm
+    fields = list_display = ("name", "roles", "groups", "active")
+    ordering = ["name"]
+
+
+class TokenAdmin(ReadOnlyAdmin):
+    fields = list_display = ("id", "user", "name", "scope", "state", "from_command", "expires_at", "last_used_at")
+    list_filter = ["scope", "from_command"]
+    list_select_related = ["user"]
+    search_fields = ["user__username", "name"]
+    actions = ["revoke"]
+
+    @admin.action(description="Revoke")
+    def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
+        def one(token: Token) -> str:
+            revoke_token(token.user.username, token.pk, actor=actor_of(request))
+            return f"{token} is revoked."
+
+        self.for_each(request, tokens, one)

@@ -1,0 +1,113 @@
+"""What the rule editor asks before a rule is saved. Nothing here changes anything."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.urls import reverse
+
+from approvals import canonical
+from approvals.access import hidden_tools
+from approvals.admin.rule_fields import RuleFields, spec_of
+from approvals.arguments.secrets import shown_arguments
+from approvals.errors import InvalidInput, Refusal
+from approvals.in_force import in_force
+from approvals.models import Kind, Request, Role, Rule, Then, Tool
+from approvals.rules.examples import Example
+from approvals.rules.judge import error_in
+from approvals.rules.ledger import Imagined
+from approvals.rules.replay import Impact, imagine, replay, with_changes
+from approvals.rules.scope import Scope
+from approvals.views.pages import page, typed, viewer
+
+_EXAMPLE_CHARACTERS = 5000
+_OUTCOMES: dict[str, str] = {Then.ALLOW: "it is allowed", Then.REVIEW: "it goes to a person", Then.DENY: "it is denied"}
+
+_latest_replay: dict[int, object] = {}  # of each admin, so that a new one ends the last
+
+
+@page(Role.ADMIN, methods=("POST",))
+def check(request: HttpRequest) -> HttpResponse:
+    try:
+        rule = _typed_rule(request)
+    except Refusal as refusal:
+        return JsonResponse({"fault": refusal.detail, **refusal.members})
+    try:
+        return JsonResponse({"example": _tried(rule, typed(request, "example"))})
+    except Refusal as refusal:
+        return JsonResponse({"example": [f"The example: {refusal.detail}"]})
+
+
+@page(Role.ADMIN, methods=("POST",))
+def replay_change(request: HttpRequest) -> Any:
+    """A line of JSON for each step of progress."""
+    before, user = in_force().rules, viewer(request)
+    impacts = replay(before, with_changes(before, [_typed_rule(request)]), _readable(request))
+    _latest_replay[user.pk] = this = object()
+
+    def lines() -> Iterator[str]:
+        for impact in impacts:
+            if _latest_replay[user.pk] is not this:
+                return
+            yield json.dumps({"done": impact.done, "total": impact.total}) + "\n"
+        yield json.dumps({"done": impact.done, "total": impact.done, "findings": _findings(impact)}) + "\n"
+
+    return StreamingHttpResponse(lines(), content_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
+
+
+def latest_example(request: HttpRequest) -> str:
+    latest = (
+        _readable(request)
+        .filter(kind=Kind.ACTION)
+        .select_related("current", "requester")
+        .order_by("created_seq")
+        .last()
+    )
+    example = {"tool": "refund", "arguments": {"order": "A-17", "amount": 20}}
+    if latest and len(latest.current.arguments_json) <= _EXAMPLE_CHARACTERS:
+        example = {"tool": latest.tool, "arguments": shown_arguments(latest), "requester": latest.requester.username}
+        example |= {"assistant": latest.assistant} if latest.assistant else {}
+    return canonical.indented(example)
+
+
+def _readable(request: HttpRequest) -> QuerySet[Request]:
+    """Counts over another group's requests would give their arguments away, bit by bit."""
+    return Request.objects.exclude(tool__in=hidden_tools(viewer(request)))
+
+
+def _typed_rule(request: HttpRequest) -> Rule:
+    form = RuleFields(request.POST)
+    for field, errors in form.errors.items():
+        raise InvalidInput(f"{form[field].label}: {errors[0]}")
+    name = typed(request, "name") or "this rule"
+    values = form.cleaned_data | {"name": name, "when": form.cleaned_data["when"].replace("\r\n", "\n")}
+    stored = next((rule for rule in Rule.objects.all() if rule.name == name), Rule())
+    return spec_of(values, stored).unsaved()
+
+
+def _tried(rule: Rule, example_json: str) -> list[str]:
+    example = Example.read(canonical.loads(example_json))
+    call = example.call({tool.name: tool for tool in Tool.objects.filter(name=example.tool)})
+    scope = Scope(call)
+    value = scope.evaluate([rule.when])[rule.when]
+    if error := error_in(value):
+        outcome = "does not match" if rule.then == Then.ALLOW else "matches"
+        said = f"This rule can't be evaluated on it, so it {outcome}: {error}"
+    else:
+        said = "This rule matches it." if value else "This rule does not match it."
+    verdict = imagine(with_changes(in_force().rules, [rule]), scope, Imagined(), call["now"])
+    matched = ", ".join(match["rule"] for match in verdict.matches) or "none"
+    lines = [said, f"With all the rules, {_OUTCOMES[verdict.then]}. Those that match: {matched}.", *verdict.limits_met]
+    if verdict.then == Then.REVIEW:
+        needs = " and ".join(f"{q.approvals} from {q.group or 'any reviewer'}" for q in verdict.demands.quorums)
+        lines.append(f"Approvals needed: {needs}.")
+    return lines
+
+
+def _findings(impact: Impact) -> list[dict[str, Any]]:
+    return [
+        {"text": sentence, "examples": [reverse("admin:approvals_request_change", args=[pk]) for pk in examples]}
+        for sentence, examples in impact.findings()
+    ]

@@ -1,0 +1,34 @@
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+
+from approvals.access import require_role
+from approvals.actions import stop
+from approvals.api.documents import moment
+from approvals.api.protocol import actor_of, answer, caller
+from approvals.in_force import in_force
+from approvals.models import Role
+
+router = Router()
+
+
+@router.get("")
+def list_stops(request: HttpRequest) -> HttpResponse:
+    require_role(caller(request), *Role)
+    items = [
+        {"target": s.target, "name": s.name or None, "reason": s.reason, "actor": s.actor, "since": moment(s.since)}
+        for s in in_force().stops
+    ]
+    return answer({"items": items})
+
+
+@router.post("")
+def turn_on(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
+    require_role(caller(request), Role.ADMIN, Role.REVIEWER)
+    stop.turn_on(switch, actor=actor_of(request))
+    return list_stops(request)
+
+
+@router.post("/lift")
+def lift(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
+    stop.lift(switch, actor=actor_of(request))
+    return list_stops(request)

@@ -1,0 +1,59 @@
+"""The rules, people and stops that are in force, read once for each change to them.
+
+Each change has an audit entry, so the hash of the latest such entry names the whole set-up, in any process and inside
+any transaction. An action must therefore record its change before it calls `in_force` again.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db import connection
+from django.db.models import Max
+
+from approvals.audit.vocabulary import SET_UP
+from approvals.models import Clearance, Group, Rule, RuleVersion, Stop, Tool, User
+
+_LATEST = ", ".join(f"(SELECT max(seq) FROM approvals_auditentry WHERE action = '{action}')" for action in SET_UP)
+
+
+@dataclass(frozen=True)
+class InForce:
+    """Shared by all threads, so nothing in it may be changed or saved."""
+
+    seq: int
+    rules: list[Rule]
+    rulebook: int
+    users: dict[str, User]
+    tool_groups: dict[str, str]
+    totp_groups: frozenset[str]
+    stops: list[Stop]
+
+
+def in_force() -> InForce:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT seq, hash FROM approvals_auditentry WHERE seq IN ({_LATEST}) ORDER BY seq DESC LIMIT 1")
+        return _read(*cursor.fetchone() or (0, ""))
+
+
+@lru_cache(maxsize=2)
+def _read(seq: int, entry_hash: str) -> InForce:
+    tool_groups = dict(Tool.objects.exclude(group=None).values_list("name", "group__name"))
+    memberships = defaultdict(set)
+    for user_id, group in User.groups.through.objects.values_list("user", "group__name"):
+        memberships[user_id].add(group)
+    users = {user.username: user for user in User.objects.defer("password").order_by("username")}
+    for user in users.values():
+        groups = frozenset(memberships[user.pk])
+        user.clearance = Clearance(
+            groups, frozenset(tool for tool, group in tool_groups.items() if group not in groups)
+        )
+    return InForce(
+        seq=seq,
+        rules=list(Rule.objects.filter(active=True).order_by("name")),
+        rulebook=RuleVersion.objects.aggregate(seq=Max("seq"))["seq"] or 0,
+        users=users,
+        tool_groups=tool_groups,
+        totp_groups=frozenset(Group.objects.filter(require_totp=True).values_list("name", flat=True)),
+        stops=list(Stop.objects.filter(lifted_at=None).order_by("since")),
+    )

@@ -1,0 +1,89 @@
+from django.db import models
+
+from approvals.models.people import Group, User
+
+
+class Destination(models.Model):
+    """Where a user or a group hears of requests, besides a user's own mailbox."""
+
+    name = models.CharField(max_length=100, unique=True)
+    user = models.ForeignKey(User, on_delete=models.PROTECT, null=True, blank=True, related_name="destinations")
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, null=True, blank=True, related_name="+")
+    email = models.EmailField(blank=True, help_text="Such as a group's mailing list.")
+    apprise = models.TextField(blank=True)
+    apprise_env = models.CharField(max_length=200, blank=True, help_text="Only sayso apply sets it.")
+    active = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Webhook(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    url = models.CharField("URL", max_length=2000)
+    secret_env = models.CharField("secret variable", max_length=200)
+    events = models.JSONField(default=list, help_text="Empty for all.")
+    groups = models.JSONField(default=list, help_text="The groups whose tools' requests it may hear of.")
+    active = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Delivery(models.Model):
+    """One message in the outbox, and afterwards in the delivery log. Its words are made when it is sent."""
+
+    class Kind(models.TextChoices):
+        REQUESTS = "requests"
+        EVENT = "event"
+        INVITATION = "invitation"
+        RESET = "reset", "Password reset"
+        TEST = "test"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SENDING = "sending"
+        SENT = "sent"
+        NEEDLESS = "needless", "No longer needed"
+        FAILED = "failed"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    # It goes to one of these three.
+    user = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+")
+    destination = models.ForeignKey(Destination, on_delete=models.PROTECT, null=True, related_name="+")
+    webhook = models.ForeignKey(Webhook, on_delete=models.PROTECT, null=True, related_name="+")
+    lane = models.CharField(max_length=40, help_text="The server that it goes through. A lane sends one at a time.")
+
+    seq = models.BigIntegerField(null=True, help_text="The audit entry that an event reports.")
+    items = models.JSONField(default=dict, help_text="A digest's requests, each with why it is there.")
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    attempts = models.PositiveIntegerField(default=0)
+    error = models.TextField("last error", blank=True)
+    created_at = models.DateTimeField()
+    due_at = models.DateTimeField("next attempt", null=True)
+    give_up_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [models.Index(fields=["status", "lane", "due_at"], name="deliveries_due")]
+
+    def __str__(self) -> str:
+        return f"Delivery {self.pk}"
+
+    @property
+    def recipient(self) -> User | Destination | Webhook:
+        recipient = self.user or self.destination or self.webhook
+        assert recipient
+        return recipient
+
+
+class OutboxCursor(models.Model):
+    """The last audit entry that has been turned into deliveries."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    seq = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Outbox at {self.seq}"

@@ -1,0 +1,32 @@
+"""Text from an agent or a colleague, made safe for mail and chat, where links and mentions arise by themselves."""
+
+import unicodedata
+
+import regex
+
+from approvals.text import with_markers
+
+_REPLACEMENTS = [
+    (regex.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\s+", " "),
+        (r"[<\[{]", "("),  # Slack's and Teams' mentions, HTML, Markdown's links, and templates
+        (r"[>\]}]", ")"),
+        (r"@", "(at)"),
+        (r"[#~](?=\p{L})", r"(\g<0>)"),  # a channel
+        (r"&(?=#?\w+;)", "& "),  # an entity could spell any of these
+        (r"[`*|\\]", " "),
+        (r"=\?", "= ?"),  # an encoded word in a mail header
+        (r"(?<=\p{L}):(?=\S)|:(?=/)", "(:)"),  # a scheme
+        (r"/(?=/)", "/ "),
+        (r"(?<=\S)[.\u3002](?=\p{L})|(?<=\d[.\u3002]\d+)[.\u3002](?=\d)", "(.)"),  # a host, but not an amount
+    )
+]
+
+
+def defanged(text: str) -> str:
+    """On one line."""
+    text = unicodedata.normalize("NFKC", with_markers(text))
+    for pattern, replacement in _REPLACEMENTS:
+        text = pattern.sub(replacement, text)
+    return text.strip()

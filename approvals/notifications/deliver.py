@@ -1,0 +1,43 @@
+"""Sends what is due in one lane of the outbox."""
+
+import logging
+
+from approvals.faults import fault_point
+from approvals.models import Delivery, Destination, User, Webhook
+from approvals.notifications import chat, mail, outbox, webhooks
+from approvals.notifications.messages import message_for
+
+logger = logging.getLogger(__name__)
+
+_AT_A_TIME = 200  # then the other lanes get their turn
+
+
+def deliver(lane: str) -> None:
+    for _ in range(_AT_A_TIME):
+        if (delivery := outbox.take(lane)) is None:
+            return
+        try:
+            was_sent = _send(delivery)
+        except outbox.NotDelivered as failure:
+            outbox.postpone(delivery, failure)
+        except Exception:
+            logger.exception("Could not send delivery %s", delivery.pk)
+            outbox.postpone(delivery, outbox.NotDelivered("The cause is in the server's log.", is_away=False))
+        else:
+            fault_point("delivery:after")
+            outbox.finish(delivery, Delivery.Status.SENT if was_sent else Delivery.Status.NEEDLESS)
+
+
+def _send(delivery: Delivery) -> bool:
+    recipient = delivery.recipient
+    if not (recipient.is_active and recipient.email if isinstance(recipient, User) else recipient.active):
+        return False
+    if isinstance(recipient, Webhook):
+        return webhooks.send(delivery, recipient)
+    if (message := message_for(delivery, recipient)) is None:
+        return False
+    if isinstance(recipient, Destination) and not recipient.email:
+        chat.send(message, recipient)
+    else:
+        mail.send(message, recipient.email)
+    return True

@@ -1,0 +1,60 @@
+"""Turns new audit entries into deliveries, each entry once: the cursor moves in the same transaction."""
+
+from collections import defaultdict
+
+from django.conf import settings
+from django.db import transaction
+
+from approvals.desk.listing import for_rows
+from approvals.faults import fault_point
+from approvals.in_force import in_force
+from approvals.models import AuditEntry, Delivery, Destination, OutboxCursor, Request, Status, User, Webhook
+from approvals.notifications import outbox
+from approvals.notifications.concern import REASONS, concerns
+from approvals.notifications.webhooks import EVENTS, hears_of
+
+_BATCH = 1000
+
+
+def fan_out() -> None:
+    cursor = OutboxCursor.objects.first() or OutboxCursor.objects.create(seq=0)
+    entries = list(AuditEntry.objects.filter(seq__gt=cursor.seq).defer("details").order_by("seq")[:_BATCH])
+    if not entries:
+        return
+    digests, events = _digests(entries), _events(entries)
+    with transaction.atomic():
+        if not OutboxCursor.objects.filter(seq=cursor.seq).update(seq=entries[-1].seq):
+            return  # another process was quicker
+        for recipient, items in digests.items():
+            outbox.add_to_digest(recipient, items)
+        for webhook, entry in events:
+            outbox.post(Delivery.Kind.EVENT, webhook, seq=entry.seq)
+        fault_point("fan_out:before")
+    fault_point("fan_out:after")
+
+
+def _digests(entries: list[AuditEntry]) -> dict[User | Destination, dict[str, str]]:
+    entries = [entry for entry in entries if entry.action in REASONS]
+    if not entries or not (recipients := _recipients()):
+        return {}
+    waiting = Request.objects.filter(pk__in={e.request for e in entries}, status__in=[Status.PENDING, Status.UNKNOWN])
+    requests, today = {request.pk: request for request in for_rows(waiting)}, in_force()
+    digests: defaultdict[User | Destination, dict[str, str]] = defaultdict(dict)
+    for entry in entries:
+        if entry.request and (request := requests.get(entry.request)):
+            for recipient in recipients:
+                if concerns(recipient, request, entry.action, today):
+                    digests[recipient][str(request.pk)] = entry.action
+    return digests
+
+
+def _recipients() -> list[User | Destination]:
+    users = User.objects.filter(is_active=True, is_reviewer=True, wants_email=True).exclude(email="")
+    destinations = Destination.objects.filter(active=True).select_related("user", "group")
+    return [*(users if settings.EMAIL_HOST else ()), *destinations]
+
+
+def _events(entries: list[AuditEntry]) -> list[tuple[Webhook, AuditEntry]]:
+    entries = [entry for entry in entries if entry.action in EVENTS]
+    webhooks = list(Webhook.objects.filter(active=True)) if entries else []
+    return [(webhook, entry) for webhook in webhooks for entry in entries if hears_of(webhook, entry)]

@@ -1,0 +1,129 @@
+"""Events for other systems, signed as the Standard Webhooks specification says."""
+
+import base64
+import json
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+import httpx
+from django.utils import timezone
+from standardwebhooks import Webhook as Signer
+
+from approvals import canonical, limits
+from approvals.arguments.secrets import blotter
+from approvals.audit.format import timestamp
+from approvals.audit.vocabulary import Action
+from approvals.in_force import in_force
+from approvals.links import absolute
+from approvals.models import AuditEntry, Delivery, Request, Webhook
+from approvals.notifications.outbox import NotDelivered
+from approvals.outbound import MissingSecret, client_options, describe, retry_after, secret_from
+
+# Each event, with the keys of its audit entry's details that it carries.
+EVENTS: dict[str, tuple[str, ...]] = {
+    Action.PROPOSED: ("arguments_json",),
+    Action.EDITED: ("arguments_json",),
+    Action.VOTED: ("comment",),
+    Action.ESCALATED: ("groups",),
+    Action.APPROVED: ("comment",),
+    Action.REJECTED: ("comment",),
+    Action.ANSWERED: ("comment", "answer_json"),
+    Action.REOPENED: ("reason", "arguments_json"),
+    Action.EXPIRED: ("reason",),
+    Action.CANCELLED: ("reason",),
+    Action.SUCCEEDED: ("output",),
+    Action.FAILED: ("output",),
+    Action.UNKNOWN: ("output",),
+    Action.RESOLVED: ("outcome", "comment"),
+    Action.RUN_STARTED: (),
+    Action.RUN_COMPLETED: ("output",),
+    Action.RUN_FAILED: ("error",),
+    Action.RUN_CANCELLED: (),
+}
+_SHORTEST_KEY_BYTES = 24
+
+# Whoever hosts runs adds a function here that says what an event tells of one.
+run_describers: list[Callable[[UUID], dict[str, Any]]] = []
+
+
+def hears_of(webhook: Webhook, entry: AuditEntry) -> bool:
+    if webhook.events and entry.action not in webhook.events:
+        return False
+    hidden = [tool for tool, group in in_force().tool_groups.items() if group not in webhook.groups]
+    if entry.request:
+        return entry.subject.removeprefix("tool:") not in hidden
+    # A run's answer may repeat what any of its tools returned.
+    return not (hidden and Request.objects.filter(run=entry.run, tool__in=hidden).exists())
+
+
+def send(delivery: Delivery, webhook: Webhook) -> bool:
+    """False if the webhook may no longer hear of it."""
+    if delivery.seq is None:
+        message_id = f"test_{delivery.pk}_{delivery.created_at:%Y%m%d%H%M%S}"
+        event = {"type": "test", "timestamp": timestamp(delivery.created_at), "data": {}}
+    elif hears_of(webhook, entry := AuditEntry.objects.get(seq=delivery.seq)):
+        message_id, event = f"msg_{entry.hash[:32]}", _event(entry)
+    else:
+        return False
+    _post(webhook, message_id, canonical.dumps(event, sort_keys=False))
+    return True
+
+
+def _event(entry: AuditEntry) -> dict[str, Any]:
+    related = Request.objects.filter(**{"run": entry.run} if entry.run else {"pk": entry.request})
+    requests = {request.pk: request for request in related.select_related("current", "requester")}
+    blot, details = blotter(requests.values()), json.loads(entry.details or "{}")
+    data: dict[str, Any] = {"seq": entry.seq, "actor": entry.actor, "via": entry.via}
+    for key in EVENTS[entry.action]:
+        value = details.get(key)
+        data[key] = blot(value) if isinstance(value, str) and key != "arguments_json" else value
+    data["request"] = _described(requests[entry.request]) | {"revision": entry.revision} if entry.request else None
+    data["run"] = next((describe_run(entry.run) for describe_run in run_describers), None) if entry.run else None
+    return {"type": entry.action, "timestamp": timestamp(entry.at), "data": data}
+
+
+def _described(request: Request) -> dict[str, Any]:
+    """Only what never changes, so that a message is the same each time that it is sent."""
+    return {
+        "id": str(request.pk),
+        "url": absolute(request.get_absolute_url()),
+        "kind": request.kind,
+        "tool": request.tool or None,
+        "requester": request.requester.username,
+        "reference": request.reference or None,
+        "metadata": canonical.Verbatim(request.metadata),
+    }
+
+
+def _post(webhook: Webhook, message_id: str, body: str) -> None:
+    now = timezone.now()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": _signer(webhook.secret_env).sign(message_id, now, body),
+    }
+    options: dict[str, Any] = {"content": body.encode(), "headers": headers, "timeout": limits.DELIVERY_SECONDS}
+    try:
+        with httpx.stream("POST", webhook.url, **options, **client_options(webhook.url)) as response:
+            status = response.status_code  # its body is never read
+    except httpx.HTTPError as error:
+        raise NotDelivered(describe(error)) from None
+    if not response.is_success:
+        is_away = status == 429 or status > 500
+        raise NotDelivered(f"It answered {status}.", is_away=is_away, retry_after=retry_after(response.headers))
+
+
+def _signer(variable: str) -> Signer:
+    try:
+        key = base64.b64decode(secret_from(variable).removeprefix("whsec_"), validate=True)
+    except MissingSecret as error:
+        raise NotDelivered(str(error)) from None
+    except ValueError:
+        key = b""
+    if len(key) < _SHORTEST_KEY_BYTES:
+        raise NotDelivered(
+            f"{variable} must hold whsec_ and then at least {_SHORTEST_KEY_BYTES} random bytes in base64."
+        )
+    return Signer(key)

@@ -1,0 +1,61 @@
+"""How far a request's approvals have got, and whether they can ever be enough."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from django.utils.translation import gettext as _
+
+from approvals.access import can_decide, clearance
+from approvals.in_force import InForce
+from approvals.models import Request, Status, User
+from approvals.rules.demands import Demand, Demands
+
+
+@dataclass(frozen=True)
+class Progress:
+    quorum: Demand
+    voters: list[str]
+
+
+def is_met(request: Request, demands: Demands, today: InForce) -> bool:
+    """A vote counts only while its reviewer may decide the request."""
+    return demands.are_met_by([clearance(user).groups for user in _voters(request, demands, today)])
+
+
+def progress(request: Request, today: InForce) -> list[Progress]:
+    demands = request.demands
+    voters = _voters(request, demands, today)
+    return [Progress(q, [v.username for v in voters if q.counts(clearance(v).groups)]) for q in demands.quorums]
+
+
+def deciders(request: Request, demands: Demands, among: Iterable[User]) -> Iterable[User]:
+    return (user for user in among if can_decide(user, request, demands))
+
+
+def shortfall(request: Request, today: InForce) -> str:
+    """Why today's reviewers could never approve a pending request, even after its escalations."""
+    if request.status != Status.PENDING:
+        return ""
+    demands = request.demands
+    demands = demands.with_escalated(
+        [d for d in demands.each if d.escalates_at and d.escalates_at < request.expires_at]
+    )
+    for quorum in demands.quorums:
+        able = (
+            user for user in deciders(request, demands, today.users.values()) if quorum.counts(clearance(user).groups)
+        )
+        found = len(list(islice(able, quorum.approvals)))
+        if found < quorum.approvals:
+            values = {"needed": quorum.approvals, "found": found, "groups": ", ".join(quorum.groups)}
+            if quorum.groups:
+                return (
+                    _("Too few people could approve this: it needs %(needed)d from %(groups)s, and %(found)d may.")
+                    % values
+                )
+            return _("Too few people could approve this: it needs %(needed)d, and %(found)d may.") % values
+    return ""
+
+
+def _voters(request: Request, demands: Demands, today: InForce) -> list[User]:
+    return list(deciders(request, demands, (today.users[name] for name in request.voters)))

@@ -1,0 +1,88 @@
+"""A process that evaluates costly expressions, and ends itself when one runs too long. It starts at first need."""
+
+import atexit
+import faulthandler
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from approvals import limits
+from approvals.rules.expressions import ExpressionError, activation_of, evaluate
+
+_CUT_OFFS = 3  # for one call, since every other write waits meanwhile
+_PROGRAM = "import sys; sys.path.insert(0, sys.argv[1]); from approvals.rules.evaluator import serve; serve()"
+_CUT_OFF = f"it was cut off: it took over {limits.EXPRESSION_SECONDS} seconds, or too much memory"
+
+_lock = threading.Lock()
+_process: subprocess.Popen[bytes] | None = None
+
+
+def evaluate_all(sources: list[str], pickled_values: bytes) -> list[Any]:
+    results: list[Any] = []
+    with _lock:
+        for _ in range(_CUT_OFFS):
+            if len(results) < len(sources):
+                _ask(sources[len(results) :], pickled_values, results)
+    return results + [ExpressionError("other rules had used up the time")] * (len(sources) - len(results))
+
+
+def _ask(sources: list[str], pickled_values: bytes, results: list[Any]) -> None:
+    global _process
+    if _process is None or _process.poll() is not None:
+        _end()
+        command = [sys.executable, "-P", "-c", _PROGRAM, str(Path(__file__).parents[2])]
+        _process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    assert _process.stdin
+    assert _process.stdout
+    try:
+        pickle.dump((sources, pickled_values), _process.stdin)
+        _process.stdin.flush()
+        for _ in sources:
+            results.append(pickle.load(_process.stdout))
+    except (OSError, EOFError, pickle.UnpicklingError):
+        results.append(ExpressionError(_CUT_OFF))
+        _end()
+    except BaseException:  # its answers must not be taken for the next call's
+        _end()
+        raise
+
+
+@atexit.register
+def _end() -> None:
+    global _process
+    process, _process = _process, None
+    if process:
+        with suppress(OSError), process:
+            process.kill()
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends with its parent, when the pipe closes
+    with suppress(ImportError, ValueError, OSError):  # not every system can limit memory
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (limits.EXPRESSION_BYTES, limits.EXPRESSION_BYTES))
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        sources, pickled_values = pickle.load(sys.stdin.buffer)
+        activation, armed_at = activation_of(pickle.loads(pickled_values)), float("-inf")
+        for source in sources:
+            if time.monotonic() - armed_at > limits.EXPRESSION_SECONDS / 10:  # arming starts a thread
+                # This watchdog needs no GIL, so it works while the library's own code runs.
+                faulthandler.dump_traceback_later(limits.EXPRESSION_SECONDS, exit=True)
+                armed_at = time.monotonic()
+            sys.stdout.buffer.write(_pickled(evaluate(source, activation)))
+            sys.stdout.buffer.flush()
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _pickled(result: Any) -> bytes:
+    with suppress(TypeError, pickle.PicklingError):
+        if len(pickled := pickle.dumps(result)) <= limits.ARGUMENTS_BYTES:
+            return pickled
+    return pickle.dumps(ExpressionError("its result is too large, or is not a plain value"))

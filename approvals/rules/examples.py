@@ -1,0 +1,96 @@
+"""Made-up calls, for the rule editor and for `sayso rules test`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from django.utils import timezone
+from pydantic import BeforeValidator, Field
+
+from approvals.arguments.calls import prepare
+from approvals.inputs import Input, Name, RiskName, Seconds, Text, ToolName
+from approvals.models import Risk, Rule, Tool
+from approvals.rules.judge import Call, Verdict
+from approvals.rules.ledger import Imagined
+from approvals.rules.replay import imagine
+from approvals.rules.scope import Scope
+from approvals.rules.specs import OneOrMore
+
+
+def _moment(text: Any) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        raise ValueError("it must be a time such as 2026-03-01T09:30:00Z") from None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class Example(Input):
+    tool: ToolName
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    requester: Text = ""
+    assistant: Text = ""
+    risk: RiskName | None = None
+    facts: dict[str, Any] = Field(default_factory=dict)
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    now: Annotated[datetime, BeforeValidator(_moment)] | None = None
+
+    def call(self, tools: Mapping[str, Tool]) -> Call:
+        """With its tool's risk and defaults, as a real one would have."""
+        tool = tools.get(self.tool)
+        return Call(
+            tool=self.tool,
+            requester=self.requester,
+            assistant=self.assistant,
+            risk=self.risk or (tool.risk if tool else Risk.MEDIUM.value),
+            args=prepare(self.arguments, name=self.tool, parameters=tool.parameters if tool else "").value,
+            facts=self.facts,
+            metadata=self.metadata,
+            now=self.now or timezone.now(),
+        )
+
+
+class Earlier(Input):
+    """A call before the example, for limits. It is like the example, except for its arguments."""
+
+    arguments: dict[str, Any] | None = None
+    times: Annotated[int, Field(ge=1, le=10_000)] = 1
+    ago: Annotated[Seconds, Field(le=10**9)] = 0
+
+
+class RuleTest(Example):
+    name: Text = ""
+    earlier: Annotated[list[Earlier], Field(max_length=100), OneOrMore] = Field(default_factory=list)
+    expect: Literal["allow", "review", "deny"]
+    rules: Annotated[list[Name], OneOrMore] | None = None
+    approvals: int | None = None
+    groups: Annotated[list[Name], OneOrMore] | None = None
+    independent: bool | None = None
+    comment: bool | None = None
+
+    def run(self, rules: Sequence[Rule], tools: Mapping[str, Tool]) -> Verdict:
+        call, ledger = self.call(tools), Imagined()
+        for earlier in sorted(self.earlier, key=lambda each: -each.ago):
+            changes = {"now": call["now"] - timedelta(seconds=earlier.ago)}
+            before = self.model_copy(
+                update=changes | earlier.model_dump(include={"arguments"}, exclude_none=True)
+            ).call(tools)
+            scope = Scope(before)
+            for _ in range(earlier.times):
+                imagine(rules, scope, ledger, before["now"])
+        return imagine(rules, Scope(call), ledger, call["now"])
+
+    def misses(self, verdict: Verdict) -> Iterator[str]:
+        demands = verdict.demands
+        found = {
+            "expect": str(verdict.then),
+            "rules": sorted(match["rule"] for match in verdict.matches),
+            "approvals": demands.approvals,
+            "groups": sorted({quorum.group for quorum in demands.quorums} - {""}),
+            "independent": demands.independent,
+            "comment": demands.comment,
+        }
+        for key, value in found.items():
+            wanted = getattr(self, key)
+            if wanted is not None and (sorted(wanted) if isinstance(wanted, list) else wanted) != value:
+                yield f"{'' if key == 'expect' else f'{key}: '}expected {wanted}, but got {value}"

@@ -1,0 +1,107 @@
+"""Allow rules' limits: what a call would use of one, and what earlier calls have used."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from approvals import canonical
+from approvals.errors import Refusal
+from approvals.models import Charge, Request, Rule
+from approvals.rules.expressions import ExpressionError
+from approvals.rules.scope import Scope
+
+_MILLION = 10**6
+
+# Amounts are in millionths, and are found by a digest of the rule, what it adds up, and the value of `per`.
+Charges = dict[str, int]
+Used = Callable[[str, datetime, timedelta], int]  # of a key, at a moment, over a window
+
+
+class OverLimit(Exception):
+    pass
+
+
+def charges_of(rule: Rule, scope: Scope, used: Used, now: datetime) -> Charges:
+    """Raises OverLimit unless the call fits within each of the rule's limits."""
+    charges = {}
+    for limit in rule.terms.get("limit", ()):
+        sources = limit.get("sum", "1"), limit.get("per", "0")
+        values = scope.evaluate(sources)
+        amount, key = _millionths(values[sources[0]]), _key([rule.name, *sources], values[sources[1]])
+        before, most = used(key, now, timedelta(seconds=limit["window"])), _millionths(limit["max"])
+        if before + amount > most:
+            raise OverLimit(f"{_plain(before)} of its limit of {_plain(most)} is used, and this needs {_plain(amount)}")
+        charges[key] = amount
+    return charges
+
+
+def used_by_others(request: Request) -> Used:
+    def used(key: str, now: datetime, window: timedelta) -> int:
+        charges = Charge.objects.filter(key=key, at__gt=now - window).exclude(request=request.pk)
+        return charges.aggregate(total=Sum("millionths"))["total"] or 0
+
+    return used
+
+
+def charge(request: Request, charges: Charges) -> None:
+    now = timezone.now()
+    Charge.objects.bulk_create(Charge(request=request, key=key, millionths=n, at=now) for key, n in charges.items())
+
+
+def give_back(request: Request) -> None:
+    Charge.objects.filter(request=request).delete()
+
+
+class Imagined:
+    """The charges of calls that are only tried out, in order of time."""
+
+    def __init__(self) -> None:
+        self._windows: defaultdict[str, dict[timedelta, _Window]] = defaultdict(dict)
+
+    def used(self, key: str, now: datetime, window: timedelta) -> int:
+        return self._windows[key].setdefault(window, _Window()).total_after(now - window)
+
+    def charge(self, charges: Mapping[str, int], now: datetime) -> None:
+        for key, amount in charges.items():
+            for window in self._windows[key].values():
+                window.charges.append((now, amount))
+                window.total += amount
+
+
+class _Window:
+    def __init__(self) -> None:
+        self.charges: deque[tuple[datetime, int]] = deque()
+        self.total = 0
+
+    def total_after(self, start: datetime) -> int:
+        while self.charges and self.charges[0][0] <= start:
+            self.total -= self.charges.popleft()[1]
+        return self.total
+
+
+def _millionths(value: Any) -> int:
+    """Rounded up. A negative amount gives nothing back."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        cause = value if isinstance(value, ExpressionError) else "it is not a number"
+        raise OverLimit(f"its limit's sum could not be worked out: {cause}")
+    # A double holds 15 digits exactly, and what follows them is noise: 3 * 0.1 is 0.3.
+    return max(math.ceil(Decimal(f"{value:.15g}") * _MILLION), 0)
+
+
+def _key(limit: list[str], value: Any) -> str:
+    if isinstance(value, ExpressionError):
+        raise OverLimit(f"its limit's key could not be worked out: {value}")
+    try:
+        return canonical.fingerprint(canonical.loads(canonical.dumps([*limit, value])))
+    except (Refusal, TypeError, ValueError):
+        raise OverLimit("its limit's key is not a value that JSON can carry") from None
+
+
+def _plain(millionths: int) -> str:
+    return f"{(Decimal(millionths) / _MILLION).normalize():,f}"

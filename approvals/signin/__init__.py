@@ -1,0 +1,1 @@
+"""Signing in. allauth does the work, and these hooks put it on the record."""

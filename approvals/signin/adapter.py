@@ -1,0 +1,63 @@
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.forms import ResetPasswordForm
+from django.contrib.auth.hashers import make_password
+from django.http import HttpRequest
+
+from approvals import limits
+from approvals.actions import people
+from approvals.actions.credentials import ask_for_reset
+from approvals.actions.sessions import changing_account
+from approvals.actors import Actor, Via
+from approvals.audit.vocabulary import Action
+from approvals.models import User
+from approvals.signin import sessions
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def login(self, request: HttpRequest, user: Any) -> None:
+        coming, method = request.session.pop(sessions.COMING_BY, (None, None))
+        method = method if coming == user.pk else sessions.PASSWORD
+        if isinstance(request.user, User) and request.user != user:
+            self.logout(request)
+        with changing_account(Action.SIGNED_IN, actor=Actor.of(user, sessions.via_of(method)), method=method):
+            super().login(request, user)
+        request.session[sessions.CAME_BY] = method
+        if method == sessions.OIDC:  # their groups are read only at sign-in
+            request.session.set_expiry(limits.OIDC_SESSION_LASTS)
+
+    def logout(self, request: HttpRequest) -> None:
+        if isinstance(request.user, User):
+            with changing_account(Action.SIGNED_OUT, actor=sessions.actor_of(request)):
+                super().logout(request)
+
+    def set_password(self, user: Any, password: str) -> None:
+        is_signed_in = self.request.user == user
+        actor = sessions.actor_of(self.request) if is_signed_in else Actor.of(user, Via.BROWSER)
+        people.set_password(user, make_password(password), actor=actor)
+
+    def is_reauthentication_required(self, **options: Any) -> bool:
+        """Not of someone who has neither a password nor an authenticator to prove themselves with."""
+        return bool(self.get_reauthentication_methods(self.request.user)) and bool(
+            super().is_reauthentication_required(**options)
+        )
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **more: Any
+    ) -> None:
+        if "logged_in" not in (message_template or ""):  # the next page makes that plain
+            super().add_message(request, level, message_template, *args, **more)
+
+
+class ResetForm(ResetPasswordForm):
+    """The mail goes through the outbox, and its link is made when it is sent."""
+
+    def clean_email(self) -> str:
+        return str(self.cleaned_data["email"])
+
+    def save(self, request: HttpRequest, **options: Any) -> None:
+        ask_for_reset(self.cleaned_data["email"])

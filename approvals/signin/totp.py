@@ -1,0 +1,88 @@
+"""Authenticator apps: who must have one, and allauth's pages for them."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.models import Authenticator
+from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
+from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
+from cryptography.fernet import Fernet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.crypto import salted_hmac
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+
+from approvals.access import clearance
+from approvals.actions.sessions import changing_account
+from approvals.api.protocol import PREFIX
+from approvals.audit.vocabulary import Action
+from approvals.errors import Forbidden
+from approvals.in_force import in_force
+from approvals.models import User
+from approvals.signin.sessions import actor_of
+from approvals.views.errors import is_from_script, refusal_page
+
+_ON_THE_WAY = {
+    *("mfa_activate_totp", "mfa_authenticate", "account_reauthenticate", "account_logout"),
+    *("sign_in_link", "invitation", "strings", "health"),
+}
+
+
+def must_have_totp(user: User) -> bool:
+    return user.require_totp or not clearance(user).groups.isdisjoint(in_force().totp_groups)
+
+
+def has_totp(user: User) -> bool:
+    return bool(Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).exists())
+
+
+def lacks_totp(user: User) -> bool:
+    return must_have_totp(user) and not has_totp(user)
+
+
+class RequireTotp(MiddlewareMixin):
+    """Whoever must have an authenticator and has none gets no other page, in the admin panel too."""
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *arguments: Any) -> HttpResponse | None:
+        assert request.resolver_match
+        if request.path.startswith(PREFIX) or request.resolver_match.view_name in _ON_THE_WAY:
+            return None
+        if not isinstance(request.user, User) or not lacks_totp(request.user):
+            return None
+        if is_from_script(request):
+            return refusal_page(request, Forbidden(_("You must set up an authenticator app first. Reload the page.")))
+        return redirect("mfa_activate_totp")
+
+
+class Adapter(DefaultMFAAdapter):
+    def encrypt(self, text: str) -> str:
+        return _cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return _cipher().decrypt(encrypted_text).decode()
+
+    def can_delete_authenticator(self, authenticator: Any) -> bool:
+        return not must_have_totp(authenticator.user)
+
+
+def _cipher() -> Fernet:
+    """From the data folder's key, so that the database alone gives nobody a code."""
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("sayso.totp", "", algorithm="sha256").digest()))
+
+
+def _recorded(view: Any, action: Action) -> Callable[..., HttpResponse]:
+    class Recorded(view):
+        def form_valid(self, form: Any) -> Any:
+            with changing_account(action, actor=actor_of(self.request)):
+                return super().form_valid(form)
+
+    page: Callable[..., HttpResponse] = Recorded.as_view()
+    return page
+
+
+activate = _recorded(ActivateTOTPView, Action.TOTP_ADDED)
+deactivate = _recorded(DeactivateTOTPView, Action.TOTP_REMOVED)
+new_recovery_codes = _recorded(GenerateRecoveryCodesView, Action.RECOVERY_CODES_MADE)

@@ -1,0 +1,51 @@
+"""Which requests the stop switch holds."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from approvals.models import Request, Stop, Tool, User
+
+_FIELDS: dict[str, str] = {
+    Stop.Target.TOOL: "tool",
+    Stop.Target.ASSISTANT: "assistant",
+    Stop.Target.REQUESTER: "requester__username",
+}
+_TIME_TO_CLAIM = timedelta(minutes=1)
+
+# What may be stopped, by target. Whoever hosts assistants adds theirs.
+name_sources: dict[str, Callable[[], Iterable[str]]] = {
+    Stop.Target.TOOL: lambda: Tool.objects.values_list("name", flat=True),
+    Stop.Target.REQUESTER: lambda: User.objects.filter(is_requester=True).values_list("username", flat=True),
+}
+
+
+def known_names(target: str) -> list[str]:
+    return sorted(name_sources[target]())
+
+
+def was_used(name: str, target: str) -> bool:
+    """An outside agent's tool need not be configured."""
+    return Request.objects.filter(**{_FIELDS[target]: name}).exists()
+
+
+def stop_on(request: Request, stops: Iterable[Stop]) -> Stop | None:
+    names: dict[str, str] = {
+        Stop.Target.EVERYTHING: "",
+        Stop.Target.TOOL: request.tool,
+        Stop.Target.ASSISTANT: request.assistant,
+        Stop.Target.REQUESTER: request.requester.username,
+    }
+    return next((stop for stop in stops if stop.name == names[stop.target]), None)
+
+
+def not_stopped(stops: Iterable[Stop]) -> Q:
+    """The opposite of `stop_on`, for the database."""
+    return Q(*(~Q(**{_FIELDS[stop.target]: stop.name}) if stop.name else Q(pk__in=[]) for stop in stops))
+
+
+def was_held(request: Request, until: datetime) -> bool:
+    """Whether the switch was on at that moment, or was lifted too late for the executor to notice."""
+    stops = Stop.objects.filter(Q(lifted_at=None) | Q(lifted_at__gt=until - _TIME_TO_CLAIM), since__lte=until)
+    return stop_on(request, stops) is not None

@@ -1,0 +1,76 @@
+"""A user's own page: how they sign in, how they are told of requests, and their tokens."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from approvals.access import clearance
+from approvals.actions.notify import send_test
+from approvals.actions.people import choose_email
+from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
+from approvals.errors import InvalidInput, NotFound
+from approvals.models import Delivery, Role, Scope
+from approvals.notifications.outbox import can_mail
+from approvals.signin.sessions import actor_of
+from approvals.signin.totp import has_totp, must_have_totp
+from approvals.views.pages import page, typed, viewer
+
+
+@page()
+def account(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+@page(methods=("POST",))
+def new_token(request: HttpRequest) -> HttpResponse:
+    days = typed(request, "days")[:9]
+    values = {"name": typed(request, "name"), "scope": typed(request, "scope")}
+    try:
+        spec = TokenSpec.read(values | {"days": int(days) if days.isdecimal() else days or None})
+    except InvalidInput as refusal:
+        return _page(request, refusal.status, refusal=refusal)
+    return _page(request, secret=issue_token(viewer(request).username, spec, actor=actor_of(request)))
+
+
+@page(methods=("POST",))
+def end_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    revoke_token(viewer(request).username, token_id, actor=actor_of(request))
+    messages.success(request, _("The token is revoked."))
+    return redirect("account")
+
+
+@page(methods=("POST",))
+def email_choice(request: HttpRequest) -> HttpResponse:
+    choose_email(viewer(request), typed(request, "wanted") == "yes")
+    return redirect("account")
+
+
+@page(methods=("POST",))
+def test_message(request: HttpRequest) -> HttpResponse:
+    user, name = viewer(request), typed(request, "destination")
+    recipient = next((each for each in user.destinations.all() if each.name == name), None) if name else user
+    if recipient is None:
+        raise NotFound(_("You have no such destination."))
+    send_test(recipient, actor=actor_of(request))
+    messages.success(request, _("A test is on its way. Reload this page to see how it went."))
+    return redirect("account")
+
+
+def _page(request: HttpRequest, status: int = 200, **more: Any) -> HttpResponse:
+    user = viewer(request)
+    deliveries = Delivery.objects.filter(Q(user=user) | Q(destination__user=user)).select_related("destination")
+    context = {
+        "groups": sorted(clearance(user).groups),
+        "has_totp": has_totp(user),
+        "must_have_totp": must_have_totp(user),
+        "can_mail": can_mail(user),
+        "destinations": user.destinations.filter(active=True).order_by("name"),
+        "deliveries": deliveries.order_by("-id")[:5],
+        "tokens": user.tokens.filter(revoked_at=None).order_by("-id"),
+        "scopes": [(value, label) for value, label in Scope.choices if value not in Role.values or value in user.roles],
+    }
+    return render(request, "account/account.html", context | more, status=status)

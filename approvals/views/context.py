@@ -1,0 +1,15 @@
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from approvals.in_force import in_force
+
+
+def every_page(request: HttpRequest) -> dict[str, Any]:
+    return {
+        "today": SimpleLazyObject(in_force),
+        "oidc_name": settings.SAYSO_OIDC.name if settings.SAYSO_OIDC.issuer else "",
+        "has_mail": bool(settings.EMAIL_HOST),
+    }

@@ -1,0 +1,35 @@
+"""The stop switch's page."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from approvals.actions import stop
+from approvals.errors import InvalidInput
+from approvals.models import Role, Stop
+from approvals.signin.sessions import actor_of
+from approvals.stops import known_names, name_sources
+from approvals.views.pages import page, typed
+
+
+@page(Role.REVIEWER, Role.ADMIN, methods=("GET", "HEAD", "POST"))
+def switch(request: HttpRequest) -> HttpResponse:
+    refusal = None
+    if request.method == "POST":
+        try:
+            stop.turn_on(_switch(request), actor=actor_of(request))
+            return redirect("stop")
+        except InvalidInput as refused:
+            refusal = refused
+    names = sorted({name for target in name_sources for name in known_names(target)})
+    context = {"targets": Stop.Target.choices, "names": names, "refusal": refusal}
+    return render(request, "approvals/stop.html", context, status=refusal.status if refusal else 200)
+
+
+@page(Role.ADMIN, methods=("POST",))
+def lift(request: HttpRequest) -> HttpResponse:
+    stop.lift(_switch(request), actor=actor_of(request))
+    return redirect("stop")
+
+
+def _switch(request: HttpRequest) -> stop.Switch:
+    return stop.Switch.read({name: typed(request, name) for name in ("target", "name", "reason")})

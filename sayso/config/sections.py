@@ -1,0 +1,94 @@
+"""The sections of a configuration: how each is read, saved, and written out again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Model as Stored
+from pydantic import BaseModel
+
+from agents.actions import configure as hosted
+from agents.models import Assistant, Model, Provider
+from agents.tools.kinds import kind_of, read_tool
+from agents.tools.specs import ToolSpec
+from approvals import canonical
+from approvals.actions import notify, people
+from approvals.actions.configure import Saved, Values, save_rule
+from approvals.inputs import Input
+from approvals.models import Destination, Group, OidcGroup, Rule, Tool, User, Webhook
+from approvals.rules.specs import RuleSpec
+
+
+@dataclass(frozen=True)
+class Section:
+    model: type[Stored]
+    read: Callable[[Any], Any]
+    save: Callable[..., Saved]
+    describe: Callable[[Any], Values]
+    name_key: str = "name"
+    active_key: str | None = "active"
+
+    def stored(self) -> list[Any]:
+        return list(self.model._default_manager.order_by(self.name_key))
+
+
+def _plain(model: type[Stored], spec: type[Input], save: Callable[..., Saved], **options: Any) -> Section:
+    """For an object that has a field for each key."""
+
+    def describe(stored: Stored) -> Values:
+        values = {key: getattr(stored, key) for key in spec.model_fields}
+        return _without_defaults(spec, {k: str(v) if isinstance(v, Stored) else v for k, v in values.items()})
+
+    return Section(model, spec.read, save, describe, **options)
+
+
+def _without_defaults(spec: type[BaseModel], values: Values) -> Values:
+    defaults = {key: field.get_default(call_default_factory=True) for key, field in spec.model_fields.items()}
+    defaults["active"] = True
+    return {key: value for key, value in values.items() if value not in (None, "", defaults[key])}
+
+
+def _user(user: User) -> Values:
+    values = {"username": user.username, **people.describe_user(user), "oidc": user.oidc or None}
+    return _without_defaults(people.UserSpec, values)
+
+
+def _read_tool(values: Any) -> ToolSpec:
+    spec = read_tool(values)
+    spec.arguments_schema()  # imports a Python tool now, and not while the lock is held
+    return spec
+
+
+def _tool(tool: Tool) -> Values:
+    keys = ("title", "description", "risk", "read_only", "repeatable", "active")
+    values = {"name": tool.name, **tool.execution, **{key: getattr(tool, key) for key in keys}}
+    values["group"] = tool.group and tool.group.name
+    if tool.execution["kind"] != "python":
+        values["parameters"] = canonical.loads(tool.parameters)
+    return _without_defaults(kind_of(tool).spec, dict(sorted(values.items(), key=lambda item: _PLACES.get(item[0], 2))))
+
+
+def _rule(rule: Rule) -> Values:
+    terms = {key: rule.terms[key] for key in RuleSpec.model_fields if key in rule.terms}
+    if len(terms.get("limit", ())) == 1:
+        [terms["limit"]] = terms["limit"]
+    return {"name": rule.name, "when": rule.when, "then": rule.then, **terms} | (
+        {} if rule.active else {"active": False}
+    )
+
+
+_PLACES = {"name": 0, "kind": 1, "parameters": 3}
+
+# In the order in which they may refer to one another.
+SECTIONS = {
+    "groups": _plain(Group, people.GroupSpec, people.save_group, active_key=None),
+    "users": Section(User, people.UserSpec.read, people.save_user, _user, "username", "is_active"),
+    "oidc_groups": _plain(OidcGroup, people.OidcGroupSpec, people.save_oidc_group),
+    "providers": _plain(Provider, hosted.ProviderSpec, hosted.save_provider, active_key=None),
+    "models": _plain(Model, hosted.ModelSpec, hosted.save_model, active_key=None),
+    "tools": Section(Tool, _read_tool, hosted.save_tool, _tool),
+    "assistants": _plain(Assistant, hosted.AssistantSpec, hosted.save_assistant),
+    "rules": Section(Rule, RuleSpec.read, save_rule, _rule),
+    "destinations": _plain(Destination, notify.DestinationSpec, notify.save_destination),
+    "webhooks": _plain(Webhook, notify.WebhookSpec, notify.save_webhook),
+}

@@ -1,0 +1,103 @@
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+from django.urls import reverse
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from approvals.arguments.schemas import schema_text
+from approvals.errors import InvalidInput, Refusal
+from approvals.in_force import in_force
+from approvals.inputs import Input
+from approvals.links import absolute
+from approvals.models import Request, Rule, Tool
+from approvals.rules.examples import RuleTest
+from approvals.rules.judge import Verdict
+from approvals.rules.replay import replay, with_changes
+from approvals.text import with_markers
+from sayso.config.apply import at, read_items
+from sayso.config.files import read_configuration
+from sayso.management.base import SaysoCommand
+
+
+class _TestFile(Input):
+    config: str | None = None
+    tests: list[Any]
+
+
+class Command(SaysoCommand):
+    help = "Tries rules out. It changes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        test = actions.add_parser("test", help="Check the outcomes that a file expects. Exits 1 if one is wrong.")
+        test.add_argument("file", type=Path)
+        test.add_argument("--config", type=Path, help="Take rules and tools from this file, not from the database.")
+        past = actions.add_parser("replay", help="Say what a file's rules would have made of past requests.")
+        past.add_argument("file", type=Path)
+        past.add_argument("--prune", action="store_true", help="As if the rules that it doesn't name were turned off.")
+
+    def handle(self, *args: Any, action: str, file: Path, **options: Any) -> None:
+        if action == "replay":
+            self._replay(file, options["prune"])
+        elif self._failures(file, options["config"]):
+            sys.exit(1)
+
+    def _failures(self, file: Path, config: Path | None) -> int:
+        with at(str(file)):
+            document, tests = _TestFile.read(read_configuration(file)), []
+            for index, values in enumerate(document.tests):
+                with at(f"tests[{index}]"):
+                    tests.append(RuleTest.read(values))
+            if not tests:
+                raise InvalidInput("tests: there are none.")
+        config = config or (file.parent / document.config if document.config else None)
+        rules, tools = _stated_in(config) if config else (in_force().rules, {t.name: t for t in Tool.objects.all()})
+        rules, failures = with_changes([], rules), 0
+        for index, test in enumerate(tests):
+            try:
+                verdict = test.run(rules, tools)
+                misses = [f"{miss}. {_explained(verdict)}" for miss in test.misses(verdict)]
+            except Refusal as refusal:
+                misses = [refusal.detail]
+            failures += bool(misses)
+            for miss in misses:
+                self.stdout.write(with_markers(f"FAILED tests[{index}] ({test.name or test.tool}): {miss}"))
+        self.stdout.write(f"{len(tests) - failures} passed, {failures} failed.")
+        return failures
+
+    def _replay(self, file: Path, prune: bool) -> None:
+        before = in_force().rules
+        after = with_changes([] if prune else before, _stated_in(file, Rule.objects.filter(active=False))[0])
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+            bar = progress.add_task("Replaying", total=None)
+            for impact in replay(before, after, Request.objects.all()):
+                progress.update(bar, total=impact.total, completed=impact.done)
+        self.stdout.write(f"Of the latest {impact.done:,} requests:")
+        for sentence, examples in impact.findings():
+            self.stdout.write("\n  ".join([sentence, *(absolute(reverse("request", args=[pk])) for pk in examples)]))
+
+
+def _stated_in(config: Path, turned_off: Iterable[Rule] = ()) -> tuple[list[Rule], dict[str, Tool]]:
+    """Its rules and its tools. As in `apply`, a rule that is turned off stays so unless the file says otherwise."""
+    rules, tools, off = [], {}, {rule.name for rule in turned_off}
+    with at(str(config)):
+        for key, place, spec in read_items(read_configuration(config)):
+            with at(place):
+                if key == "rules" and (spec.active is not None or spec.name not in off):
+                    rules.append(spec.unsaved())
+                elif key == "tools":
+                    tools[spec.name] = Tool(
+                        risk=spec.risk, parameters=schema_text(spec.arguments_schema(), trusted=True)
+                    )
+    return rules, tools
+
+
+def _explained(verdict: Verdict) -> str:
+    matches = [
+        f"{m['rule']} ({m['then']}{', by an error: ' + m['error'] if m['error'] else ''})" for m in verdict.matches
+    ]
+    return " ".join([f"Matched: {', '.join(matches)}." if matches else "No rule matched.", *verdict.limits_met])
