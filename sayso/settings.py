@@ -58,6 +58,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "approvals.views.errors.RefusalPages",
     "approvals.signin.totp.RequireTotp",
     "approvals.views.zones.viewers_zone",
 ]

@@ -117,7 +117,7 @@ class Gate(RuleBasedStateMachine):
 
     @rule(
         index=picks,
-        voters=st.lists(st.sampled_from([*PEOPLE]), min_size=1, max_size=3),
+        voters=some_people,
         edit=st.sampled_from([None, 300, 5, None, 9000]),
     )
     def approve(self, index, voters, edit):

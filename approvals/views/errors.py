@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from approvals.api.protocol import problem
@@ -21,3 +22,10 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         "This form is out of date, or came from another site, so nothing was done. Reload the page and try again."
     )
     return refusal_page(request, Forbidden(detail))
+
+
+class RefusalPages(MiddlewareMixin):
+    """For an action that refuses inside one of allauth's views, or the admin panel's."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return refusal_page(request, error) if isinstance(error, Refusal) else None
