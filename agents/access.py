@@ -36,4 +36,4 @@ def visible_run(user: User, run_id: UUID) -> Run:
 
 def require_starter(actor: Actor, run: Run) -> None:
     if acting_user(actor, Role.REQUESTER).pk != run.requester_id:
-        raise Forbidden("Only whoever started a run can cancel it or write to it.")
+        raise Forbidden("Only whoever started a run can cancel it, resume it or write to it.")

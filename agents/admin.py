@@ -4,9 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from agents.actions import configure
+from agents.models import Model
+from agents.providers.checks import check_model
 from agents.tools import ask
 from agents.tools.kinds import kind_of, read_tool
 from approvals import canonical
@@ -17,25 +21,43 @@ from approvals.models import Tool
 _SETTINGS = ("kind", "url", "method", "timeout")
 
 
+class NamesField(forms.CharField):
+    """A list of names, one on each line."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 2}), help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [name.strip() for name in (value or "").splitlines() if name.strip()]
+
+
 class ProviderForm(ActionForm):
     def submit(self, values: dict[str, Any]) -> None:
-        spec = configure.ProviderSpec.read(values | {"api_key_env": self.instance.api_key_env or None})
-        configure.save_provider(spec, actor=self.actor)
+        kept = {key: getattr(self.instance, key) or None for key in ("base_url", "api_key_env", "api_key_file")}
+        configure.save_provider(configure.ProviderSpec.read(kept | values), actor=self.actor)
 
 
 class ProviderAdmin(ActionAdmin):
     form = ProviderForm
-    fields = ["name", "base_url", "api_key_env"]
-    list_display = ["name", "base_url", "api_key_env"]
-    readonly_fields = ["api_key_env"]
+    fieldsets = [
+        (None, {"fields": ["name", "base_url", "api_key_env", "api_key_file", "stream"]}),
+        ("Limits", {"fields": ["rate", "burst", "concurrency", "timeout", "idle_timeout"]}),
+    ]
+    list_display = ["name", "base_url", "rate", "burst", "concurrency"]
+    readonly_fields = ["api_key_env", "api_key_file"]
     ordering = ["name"]
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        # Its address is where the key goes, and that is all there is to change.
-        return super().has_change_permission(request, obj) and not (obj and obj.api_key_env)
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        has_key = obj and (obj.api_key_env or obj.api_key_file)  # its address is where the key goes
+        return [*super().get_readonly_fields(request, obj), *(["base_url"] if has_key else [])]
 
 
 class ModelForm(ActionForm):
+    aliases = NamesField("Other names for it, one on each line. Letter case is ignored.")
+
     def submit(self, values: dict[str, Any]) -> None:
         spec = configure.ModelSpec.read(values | {"provider": values["provider"].name})
         configure.save_model(spec, actor=self.actor)
@@ -43,9 +65,18 @@ class ModelForm(ActionForm):
 
 class ModelAdmin(ActionAdmin):
     form = ModelForm
-    fields = ["name", "provider", "model", "context_tokens", "input_price", "output_price"]
+    change_form_template = "admin/model_form.html"
+    fields = ["name", "provider", "model", "aliases", "context_tokens", "input_price", "cached_price", "output_price"]
     list_display = ["name", "provider", "model", "input_price", "output_price"]
     ordering = ["name"]
+    actions = ["test"]
+
+    @admin.action(description="Test")
+    def test(self, request: HttpRequest, chosen: QuerySet[Model]) -> HttpResponse:
+        """An action, because those run outside the admin's transaction, which would hold up every writer."""
+        results = [(model, check_model(model)) for model in chosen.select_related("provider")]
+        context = self.admin_site.each_context(request) | {"title": "Test of models", "results": results}
+        return render(request, "admin/model_checks.html", context)
 
 
 class ToolForm(ActionForm):
@@ -113,6 +144,7 @@ class ToolAdmin(ActionAdmin):
 
 class AssistantForm(ActionForm):
     tools = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    fallbacks = NamesField("Models to ask when its own fails, in order, one on each line.")
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -122,15 +154,21 @@ class AssistantForm(ActionForm):
         self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
     def submit(self, values: dict[str, Any]) -> None:
-        spec = configure.AssistantSpec.read(
-            values | {"model": values["model"].name, "strategy": self.instance.strategy}
-        )
+        models = {key: values[key] and values[key].name for key in ("model", "summary_model")}
+        spec = configure.AssistantSpec.read(values | models | {"strategy": self.instance.strategy})
         configure.save_assistant(spec, actor=self.actor)
 
 
 class AssistantAdmin(ActionAdmin):
     form = AssistantForm
-    fields = ["name", "model", "instructions", "tools", "max_steps", "claims_risk", "active", "version"]
+    fieldsets = [
+        (None, {"fields": ["name", "instructions", "tools", "max_steps", "claims_risk", "active", "version"]}),
+        (
+            "Its model",
+            {"fields": ["model", "fallbacks", "temperature", "max_tokens", "summary_model", "context_messages"]},
+        ),
+        ("Budgets", {"fields": ["run_budget", "daily_budget", "monthly_budget"]}),
+    ]
     readonly_fields = ["version"]
     list_display = ["name", "model", "max_steps", "version", "active"]
     ordering = ["name"]

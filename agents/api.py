@@ -7,9 +7,10 @@ from ninja import Router
 from agents.access import visible_run
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
+from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
-from agents.costs import Usage
 from agents.models import Run, RunStatus
+from agents.usage.costs import Usage
 from approvals.api.documents import moment
 from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key
 from approvals.canonical import Verbatim
@@ -36,6 +37,12 @@ def stop_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return answer(run_document(cancel_run(run_id, actor=actor_of(request))))
 
 
+@router.post("/{uuid:run_id}/resume")
+def take_run_up(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    visible_run(caller(request), run_id)
+    return answer(run_document(resume_run(run_id, actor=actor_of(request))))
+
+
 @router.post("/{uuid:run_id}/messages")
 def create_message(request: HttpRequest, run_id: UUID, message: Message) -> HttpResponse:
     visible_run(caller(request), run_id)
@@ -56,7 +63,13 @@ def run_document(run: Run) -> dict[str, Any]:
         "metadata": Verbatim(run.metadata),
         "output": run.output if run.status == RunStatus.COMPLETED else None,
         "error": run.error or None,
-        "usage": {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost": f"{usage.cost:f}"},
+        "usage": {
+            "input_tokens": usage.tokens.input,
+            "cached_tokens": usage.tokens.cached,
+            "output_tokens": usage.tokens.output,
+            "estimated": usage.tokens.is_estimated,
+            "cost": f"{usage.cost:f}",
+        },
         "created_at": moment(run.created_at),
         "ended_at": moment(run.ended_at),
     }

@@ -1,21 +1,47 @@
-"""A run's socket. It says when the run's page is out of date."""
+"""A run's socket. It says when the run's page is out of date, and passes on the text that its model is writing."""
 
 import asyncio
+from contextlib import suppress
+from uuid import UUID
 
-from agents.access import visible_run
+from agents.access import visible_run, visible_runs
+from agents.models import RunStatus
+from approvals.live.database import in_thread
 from approvals.live.follower import follower
 from approvals.live.sockets import BrowserSocket
 from approvals.models import User
+from approvals.text import with_markers
+
+_LOOK_SECONDS: dict[str, float] = {RunStatus.RUNNING: 0.25, RunStatus.QUEUED: 0.5}  # a waiting run costs nothing
 
 
 class RunSocket(BrowserSocket):
+    @property
+    def run_id(self) -> UUID:
+        run_id: UUID = self.scope["url_route"]["kwargs"]["run_id"]
+        return run_id
+
     def admit(self, user: User) -> None:
-        visible_run(user, self.scope["url_route"]["kwargs"]["run_id"])
+        visible_run(user, self.run_id)
 
     async def stream(self) -> None:
-        changed = asyncio.Event()
-        with follower().listening(self.scope["url_route"]["kwargs"]["run_id"], lambda _: changed.set()):
+        changed, shown = asyncio.Event(), ("", "", "")
+        changed.set()  # for what happened before the socket opened
+        with follower().listening(self.run_id, lambda _: changed.set()):
             while True:
-                await self.send_json({"changed": True})  # at once too, for what happened before the socket opened
-                await changed.wait()
+                has_entry = changed.is_set()
                 changed.clear()
+                if (state := await in_thread(self._state)) is None:
+                    return
+                if has_entry or state[:2] != shown[:2]:
+                    await self.send_json({"changed": True})
+                if state[2] != shown[2]:
+                    await self.send_json({"draft": with_markers(state[2]) if state[0] == RunStatus.RUNNING else ""})
+                shown = state
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LOOK_SECONDS.get(state[0])):
+                        await changed.wait()
+
+    def _state(self) -> tuple[str, str, str] | None:
+        """Asked as the user, since the run may have used another group's tool by now."""
+        return visible_runs(self.user).filter(pk=self.run_id).values_list("status", "waits_for", "draft").first()

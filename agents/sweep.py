@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Generic, TypeVar
 
 from django.utils import timezone
@@ -12,6 +13,7 @@ from approvals import sweep as gate
 from approvals.notifications import outbox
 from approvals.notifications.fanout import fan_out
 
+SWEEP_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 16.0
 _CHORES_SECONDS = 60.0
 
@@ -30,17 +32,26 @@ class Sweep:
         outbox.end_leases()
         Run.objects.filter(status=RunStatus.RUNNING).update(due_at=timezone.now())
 
-    def once(self) -> None:
+    def once(self) -> float:
+        """Returns what `wake_runs` does."""
         gate.lapse_overdue()
         self._executors.remind(gate.ready_for_workers())
-        due = Run.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
-        self._runs.remind(due.values_list("pk", "due_at")[: gate.BATCH])
+        pause = self.wake_runs()
         if time.monotonic() >= self._next_chores:
             self._next_chores = time.monotonic() + _CHORES_SECONDS
             gate.checkpoint_if_due()
             outbox.tidy()
         fan_out()
         self._lanes.remind(outbox.due_lanes())
+        return pause
+
+    def wake_runs(self) -> float:
+        """Returns the seconds until the next is due, if that is soon."""
+        now = timezone.now()
+        soon = Run.objects.filter(due_at__lte=now + timedelta(seconds=SWEEP_SECONDS)).order_by("due_at")
+        found = [(pk, due_at) for pk, due_at in soon.values_list("pk", "due_at")[: gate.BATCH] if due_at]
+        self._runs.remind((pk, due_at) for pk, due_at in found if due_at <= now)
+        return next(((due_at - now).total_seconds() for _, due_at in found if due_at > now), SWEEP_SECONDS)
 
 
 class _Reminders(Generic[Key]):

@@ -7,9 +7,9 @@ from decimal import Decimal
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from agents.costs import dollars
 from agents.models import Step
 from agents.transcript import Entry, Exchange
+from agents.usage.costs import dollars
 from approvals.arguments.secrets import blotter
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
@@ -36,7 +36,7 @@ class Moment:
 
 
 def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment]:
-    blot = _blotter(transcript)
+    blot = blotter_of(transcript)
     layout = Layout(budget=_BUDGET, whole=reverse("whole_run", args=[transcript[0].step.run_id]) if transcript else "")
 
     def shown(exchange: Exchange) -> ShownCall:
@@ -58,11 +58,12 @@ def as_text(transcript: list[Entry]) -> str:
     lines = []
     for entry in transcript:
         lines += [f"--- {entry.step.number}. {entry.step.author}", entry.step.content["text"]]
+        lines += filter(None, [entry.step.content.get("error")])
         for exchange in entry.exchanges:
             lines.append(f"--- {exchange.name} {exchange.shown_json}")
             lines += [] if exchange.request and exchange.request.is_open else [exchange.outcome]
-    return _blotter(transcript)("\n".join(lines))
+    return blotter_of(transcript)("\n".join(lines))
 
 
-def _blotter(transcript: list[Entry]) -> Callable[[str], str]:
+def blotter_of(transcript: list[Entry]) -> Callable[[str], str]:
     return blotter(exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request)

@@ -1,14 +1,16 @@
 """A run's steps joined with their requests: the conversation, for the model and for people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
+from agents.context.tokens import head
 from agents.models import Step
-from agents.models.runs import StoredCall
+from agents.models.runs import Carried, StoredCall
 from approvals.actors import SYSTEM
 from approvals.arguments.secrets import shown_json
 from approvals.canonical import plain
 from approvals.models import Request, Revision, Status
+from approvals.text import shortened
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Exchange:
     request: Request | None
     proposed_json: str
     error: str
+    result_tokens: int | None = None  # for a model. People get all of it
 
     @property
     def shown_json(self) -> str:
@@ -40,7 +43,27 @@ class Exchange:
             return _refusal(request)
         if request.status in (Status.EXPIRED, Status.CANCELLED):
             return f"Not run: the request is {request.status}. {request.comment}"
-        return "\n".join([*self._notes(request), _result(request)])
+        return "\n".join([*self._notes(request), self._within_limit(_result(request), request)])
+
+    @property
+    def feedback(self) -> str:
+        """What a person said about the call, if anything, in a form that needs no other turn."""
+        request = self.request
+        if request is None or request.decided_by in ("", SYSTEM.name) or request.decided_by.startswith("rule:"):
+            return ""
+        if request.status in (Status.REJECTED, Status.ANSWERED):
+            said = self.outcome
+        else:
+            said = "" if request.status in (Status.EXPIRED, Status.CANCELLED) else " ".join(self._notes(request))
+        return f"{self.name} {shortened(self.shown_json, 300)}: {said}" if said else ""
+
+    def _within_limit(self, result: str, request: Request) -> str:
+        if self.result_tokens is None or request.status == Status.ANSWERED:
+            return result
+        left_out = len(result) - len(start := head(result, self.result_tokens))
+        return (
+            f"{start}\n[This result was shortened: {left_out:,} more characters are left out.]" if left_out else result
+        )
 
     def _notes(self, request: Request) -> list[str]:
         notes = []
@@ -56,6 +79,23 @@ class Exchange:
 class Entry:
     step: Step
     exchanges: list[Exchange]
+    shown_text: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.step.content["text"] if self.shown_text is None else self.shown_text
+
+    def shortened(self, result_tokens: int) -> "Entry":
+        return replace(self, exchanges=[replace(each, result_tokens=result_tokens) for each in self.exchanges])
+
+    def carried_for(self, model: str) -> Carried | None:
+        """Another model would refuse it."""
+        return self.step.content.get("carried") if self.step.author == model else None
+
+
+def conversation(transcript: list[Entry]) -> list[Entry]:
+    """Without summaries and failed calls."""
+    return [entry for entry in transcript if entry.step.kind in (Step.Kind.MESSAGE, Step.Kind.REPLY)]
 
 
 def load_transcript(run_id: UUID) -> list[Entry]:

@@ -7,11 +7,12 @@ from django.shortcuts import redirect, render
 from agents.access import visible_run, visible_runs
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
+from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
-from agents.costs import Usage
 from agents.models import Assistant, RunStatus
 from agents.timeline import as_text, timeline
 from agents.transcript import load_transcript
+from agents.usage.costs import Usage
 from approvals.access import READERS
 from approvals.errors import Refusal
 from approvals.models import Role
@@ -76,6 +77,12 @@ def message(request: HttpRequest, run_id: UUID) -> HttpResponse:
 def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
     visible_run(viewer(request), run_id)
     return redirect(cancel_run(run_id, actor=actor_of(request)))
+
+
+@page(Role.REQUESTER, methods=("POST",))
+def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    visible_run(viewer(request), run_id)
+    return redirect(resume_run(run_id, actor=actor_of(request)))
 
 
 def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None) -> HttpResponse:

@@ -1,6 +1,7 @@
 """Celery messages. They only say where to look: the rows say what is due, so one may be lost or doubled."""
 
 import logging
+import threading
 from functools import partial
 from uuid import UUID
 
@@ -13,6 +14,9 @@ logger = logging.getLogger(__name__)
 ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
 EXECUTE, ADVANCE, DELIVER = "sayso.execute", "sayso.advance", "sayso.deliver"
 
+# Has this process's sweep look again at when the next run is due, so that a short wait isn't a whole second.
+run_was_put_off = threading.Event()
+
 
 def wake_executor(request_id: UUID) -> None:
     transaction.on_commit(partial(_send, EXECUTE, ACTIONS_QUEUE, request_id))
@@ -20,6 +24,10 @@ def wake_executor(request_id: UUID) -> None:
 
 def wake_run(run_id: UUID) -> None:
     transaction.on_commit(partial(_send, ADVANCE, RUNS_QUEUE, run_id))
+
+
+def wake_run_later() -> None:
+    transaction.on_commit(run_was_put_off.set)
 
 
 def wake_lane(lane: str) -> None:

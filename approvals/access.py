@@ -48,7 +48,7 @@ def sees_others(user: User) -> bool:
 
 def can_see(user: User, request: Request) -> bool:
     is_own = user.has_role(Role.REQUESTER) and request.requester_id == user.pk
-    return is_own or (sees_others(user) and request.tool not in hidden_tools(user))
+    return is_own or (sees_others(user) and request.like_tool not in hidden_tools(user))
 
 
 def visible_requests(user: User) -> QuerySet[Request]:
@@ -58,7 +58,7 @@ def visible_requests(user: User) -> QuerySet[Request]:
     if not sees_others(user):
         return requests.filter(requester=user)
     if hidden := hidden_tools(user):
-        return requests.filter(~Q(tool__in=hidden) | (Q(requester=user) if user.has_role(Role.REQUESTER) else Q()))
+        return requests.filter(~Q(like_tool__in=hidden) | (Q(requester=user) if user.has_role(Role.REQUESTER) else Q()))
     return requests
 
 
@@ -104,7 +104,7 @@ def refusal_to_decide(user: User, request: Request) -> Refusal | None:
 def _obstacle(user: User, request: Request, demands: Demands) -> _Obstacle | None:
     if filed_by(user, request):
         return _Obstacle.FILED_IT
-    if request.tool in clearance(user).hidden_tools:
+    if request.like_tool in clearance(user).hidden_tools:
         return _Obstacle.TOOLS_GROUP
     if demands.independent and request.requester_id == user.pk:
         return _Obstacle.STARTED_IT

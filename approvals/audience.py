@@ -27,7 +27,7 @@ def audience_fields(request: Request) -> dict[str, str]:
 
 
 def awaits(user: User, request: Request) -> bool:
-    if not user.has_role(Role.REVIEWER) or filed_by(user, request) or request.tool in clearance(user).hidden_tools:
+    if not user.has_role(Role.REVIEWER) or filed_by(user, request) or request.like_tool in clearance(user).hidden_tools:
         return False
     is_asked = not request.deciders or any(_mark("group", name) in request.deciders for name in clearance(user).groups)
     return is_asked and _mark("user", user.username) not in request.excused
@@ -40,7 +40,7 @@ def awaiting(user: User) -> Q:
     in_groups = (Q(deciders__contains=_mark("group", name)) for name in clearance(user).groups)
     return (
         ~Q(requester=user, executor=Executor.REQUESTER)
-        & ~Q(tool__in=clearance(user).hidden_tools)
+        & ~Q(like_tool__in=clearance(user).hidden_tools)
         & Q(Q(deciders=""), *in_groups, _connector=Q.OR)
         & (Q(excused="") | ~Q(excused__contains=_mark("user", user.username)))
     )

@@ -14,6 +14,8 @@ from approvals.canonical import Number
 from approvals.errors import InvalidInput
 from approvals.text import shortened, storable
 
+_NOT_A_NAME = "a name can't be empty, hold a control character, or start or end with a space"
+
 
 def _storable(text: str) -> str:
     if storable(text) != text:
@@ -21,7 +23,7 @@ def _storable(text: str) -> str:
     return text
 
 
-def _float(value: Any) -> Any:
+def as_float(value: Any) -> Any:
     return float(value) if isinstance(value, Number) else value
 
 
@@ -49,7 +51,7 @@ Email = Annotated[str, Field(max_length=254), AfterValidator(_email)]
 Variable = Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 RiskName = Literal["low", "medium", "high"]
 RoleName = Literal["admin", "reviewer", "requester", "auditor"]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_float)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(as_float)]
 
 
 class Input(BaseModel):
@@ -93,5 +95,6 @@ def explain(errors: Sequence[Mapping[str, Any]]) -> str:
     for error in errors[:5]:
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
         message = error["msg"].removeprefix("Value error, ")
+        message = _NOT_A_NAME if error["type"] == "string_pattern_mismatch" and "p{C}" in message else message
         causes.append(storable(shortened(f"{place}: {message}" if place else message, 400)))
     return "; ".join(causes) + "."

@@ -57,5 +57,13 @@ def shortfall(request: Request, today: InForce) -> str:
     return ""
 
 
+def groups_shut_out(request: Request, today: InForce) -> list[str]:
+    """Those that it escalates to in vain. Escalation never overrides a tool's group."""
+    demands = request.demands.with_escalated(request.demands.each)
+    further = {demand.escalate_to for demand in demands.each} - {""}
+    able = deciders(request, demands, today.users.values()) if further else ()
+    return sorted(further.difference(*(clearance(user).groups for user in able)))
+
+
 def _voters(request: Request, demands: Demands, today: InForce) -> list[User]:
     return list(deciders(request, demands, (today.users[name] for name in request.voters)))

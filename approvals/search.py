@@ -57,7 +57,7 @@ def facet(name: str, value: object) -> Term:
 
 def words_of(request: Request, arguments: dict[str, Any]) -> str:
     askers = filter(None, (request.requester.username, request.assistant))
-    facets = [facet("tool", request.tool), facet("risk", request.risk), facet("requester", request.requester_id)]
+    facets = [facet("tool", request.like_tool), facet("risk", request.risk), facet("requester", request.requester_id)]
     facets += [facet("asker", name) for name in askers]
     values = (str(value) for _, value in islice(leaves(arguments), _SOURCE_CHARACTERS) if value is not None)
     about = [request.tool, request.requester.username, request.assistant, request.reference, *request.title]

@@ -32,6 +32,11 @@ def with_markers(text: str) -> str:
     return HIDDEN.sub(lambda found: f"<{code_point(found[0])}>", text)
 
 
+def as_cell(text: str) -> str:
+    """For CSV: a spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
 def code_point(character: str) -> str:
     return f"U+{ord(character):04X}"
 

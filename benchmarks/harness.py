@@ -65,9 +65,12 @@ class Sayso:
             probe.bind(("127.0.0.1", 0))
             self.port: int = probe.getsockname()[1]
         self.environment = os.environ | {"SAYSO_HOME": str(home), "SAYSO_URL": f"http://127.0.0.1:{self.port}"}
-        (home / "benchmark.json").write_text(json.dumps(_configuration(self.upstream.url)))
-        self.command("apply", str(home / "benchmark.json"))
+        self.apply(**_configuration(self.upstream.url))
         self.tokens = {name: self.command("token", name) for name in ("bot", "reviewer")}
+
+    def apply(self, **sections: Any) -> None:
+        (self.home / "benchmark.json").write_text(json.dumps(sections))
+        self.command("apply", str(self.home / "benchmark.json"))
 
     def command(self, *arguments: str) -> str:
         return subprocess.check_output([*SAYSO, *arguments], env=self.environment, text=True).strip()

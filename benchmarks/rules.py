@@ -30,18 +30,13 @@ def rules() -> list[dict[str, Any]]:
     kinds = ["allow", "review", "deny"]
     stated: list[dict[str, Any]] = [
         {"name": f"rule {n}", "when": f'tool == "refund" && ({shapes[n % 10].format(n=n)})', "then": kinds[n % 3]}
-        for n in range(1, RULES)
+        for n in range(2, RULES)  # the harness has one, and one follows
     ]
     limit = {"sum": "args.amount", "per": "args.customer", "max": 100, "window": 86400}
     return [
         *stated,
         {"name": "small", "when": 'tool == "refund" && args.amount <= 20', "then": "allow", "limit": limit},
     ]
-
-
-def apply(sayso: Sayso, **sections: Any) -> None:
-    (sayso.home / "more.json").write_text(json.dumps(sections))
-    sayso.command("apply", "--prune", str(sayso.home / "more.json"))
 
 
 def measure_judging(sayso: Sayso) -> None:
@@ -69,7 +64,7 @@ def measure_command(sayso: Sayso) -> None:
 
 
 def measure_editor(sayso: Sayso) -> None:
-    apply(sayso, users=[{"username": "reviewer", "roles": ["reviewer", "admin"]}])
+    sayso.apply(users=[{"username": "reviewer", "roles": ["reviewer", "admin"]}])
     with sayso.serving(), httpx.Client(base_url=f"http://127.0.0.1:{sayso.port}", timeout=600) as browser:
         page = browser.get(sayso.command("login-link", "reviewer"), follow_redirects=True)
         token = re.findall(r'csrfmiddlewaretoken" value="(\w+)', page.text)[0]
@@ -96,7 +91,7 @@ def main() -> None:
     with configured() as sayso:
         print("Seeding in bulk…", flush=True)
         seed(sayso, pending=100, decided=REQUESTS)
-        apply(sayso, rules=rules())
+        sayso.apply(rules=rules())
         measure_judging(sayso)
         measure_command(sayso)
         measure_editor(sayso)

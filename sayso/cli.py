@@ -19,6 +19,7 @@ usage: sayso COMMAND [--demo] [...]
   login-link USERNAME    Print a single-use sign-in link
   reset-totp USERNAME    Remove a lost authenticator app
   run ASSISTANT TASK     Start a run, and follow it
+  doctor [MODEL]         Check the database, the broker, mail and the models
   audit ACTION           export, verify, checkpoint, key or adopt
 
 `sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\

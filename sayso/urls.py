@@ -4,6 +4,7 @@ from django.views.i18n import JavaScriptCatalog
 
 from agents import api as runs_api
 from agents import views as runs
+from agents.usage import views as usage
 from approvals.api import requests as requests_api
 from approvals.api import stops as stops_api
 from approvals.api.protocol import new_api
@@ -37,7 +38,10 @@ urlpatterns = [
     path("runs/<uuid:run_id>", runs.show, name="run"),
     path("runs/<uuid:run_id>/text", runs.whole, name="whole_run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
+    path("runs/<uuid:run_id>/resume", runs.resume, name="resume_run"),
     path("runs/<uuid:run_id>/messages", runs.message, name="run_messages"),
+    path("usage", usage.usage, name="usage"),
+    path("usage.csv", usage.export, name="usage_csv"),
     path("stop", stops.switch, name="stop"),
     path("stop/lift", stops.lift, name="lift_stop"),
     path("account", account.account, name="account"),

@@ -134,6 +134,13 @@ def later():
 
 
 @pytest.fixture
+def clock():
+    """It stands still between moves, so that a slow machine can't make a pause end early."""
+    with time_machine.travel(timezone.now(), tick=False) as stopped:
+        yield stopped
+
+
+@pytest.fixture
 def api(people):
     def call(username, route, body=None, **headers):
         method, path = route.split()

@@ -92,6 +92,7 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
 
 
 OUTBOX = {"fan_out", "delivery"}  # tests/approvals/notifications/test_webhooks.py crashes at these
+_CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 
 # Every other commit: what to set up, and the action that the dying process does.
@@ -105,6 +106,16 @@ OTHERS = {
     ),
     "cancel_run": ("r = cast.start()", "end.cancel_run(r.pk, actor=cast.actor('bot'))"),
     "fail_run": ("t = turn.take_turn(cast.start().pk)", "turn.fail_run(t, 'No.')"),
+    "resume_run": (
+        "t = turn.take_turn(cast.start().pk); turn.fail_run(t, 'No.')",
+        "resume.resume_run(t.run.pk, actor=cast.actor('bot'))",
+    ),
+    "hold_run": (
+        "cast.assistant(daily_budget=1e-6); cast.finished(); t = turn.take_turn(cast.start().pk)",
+        "turn.waits_for_budget(t)",
+    ),
+    "store_summary": (_CALL, "steps.store_summary(t, c, 'Notes.', [])"),
+    "store_failure": (_CALL, "steps.store_failure(t, c, ProviderError('No.'), [c.model])"),
     "configure": ("", "cast.configure(users=[{'username': 'a'}, {'username': 'b'}])"),
     "set_password": ("", "people.set_password(User.objects.first(), 'x', actor=OPERATOR)"),
     "issue_token": ("", "tokens.issue_token('bot', actor=OPERATOR)"),
@@ -160,7 +171,9 @@ _PROGRAM = """
 import django; django.setup()
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
-from agents.actions import end, turn
+from agents.actions import end, resume, steps, turn
+from agents.providers.client import ModelCall, Prompt
+from agents.providers.errors import ProviderError
 from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, reveal, sessions
 from approvals.actions import hand_over, notify, oidc, stop, tokens
 from approvals.actors import OPERATOR

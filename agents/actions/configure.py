@@ -2,68 +2,128 @@
 
 from decimal import Decimal
 from operator import itemgetter
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from agents.actions.budget import MOST_DOLLARS
 from agents.models import Assistant, AssistantVersion, Model, Provider
+from agents.providers.names import by_any_name, model_named
 from agents.tools import ask
 from agents.tools.kinds import KINDS, kind_of
-from agents.tools.specs import ToolSpec
+from agents.tools.specs import Timeout, ToolSpec
 from approvals.actions import configure
 from approvals.actions.configure import Saved, Values, named, only_the_operator_changes
 from approvals.actors import Actor
 from approvals.arguments.schemas import load, property_names, schema_text
 from approvals.errors import InvalidInput
-from approvals.inputs import Input, LongText, Name, Storable, Variable, exact_number, suggestion
+from approvals.inputs import Input, LongText, Name, Seconds, Storable, Variable, as_float, exact_number, suggestion
 from approvals.models import Group, Tool
 from approvals.outbound import check_url
 from approvals.text import MASK
 from approvals.titles import named_arguments
 from approvals.transactions import writing
 
-_BEHAVIOUR = ("model", "strategy", "instructions", "tools", "max_steps", "claims_risk")
+_BEHAVIOUR = (
+    "model",
+    "strategy",
+    "instructions",
+    "tools",
+    "max_steps",
+    "claims_risk",
+    "fallbacks",
+    "summary_model",
+    "temperature",
+    "max_tokens",
+    "context_messages",
+)
+_KEY_SOURCES = ("api_key_env", "api_key_file")
 
 
 Price = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=6), BeforeValidator(exact_number)]
 
 
+Dollars = Annotated[Decimal, Field(gt=0, le=MOST_DOLLARS, decimal_places=6), BeforeValidator(exact_number)]
+Count = Annotated[int, Field(gt=0, lt=2**31)]
+
+
+def _absolute(path: str) -> str:
+    if not Path(path).is_absolute():
+        raise ValueError("it must be an absolute path, since the server may run in another folder")
+    return path
+
+
 class ProviderSpec(Input):
     name: Name
-    base_url: Annotated[str, Field(max_length=2000), Storable, AfterValidator(check_url)]
+    base_url: Annotated[str, Field(max_length=2000), Storable, AfterValidator(str.strip), AfterValidator(check_url)]
     api_key_env: Variable | None = None
+    api_key_file: Annotated[str, Field(max_length=1000), Storable, AfterValidator(_absolute)] | None = None
+    stream: bool = True
+    timeout: Timeout = 600
+    idle_timeout: Timeout = 120
+    rate: Annotated[Seconds, Field(ge=0.001, le=10**6)] | None = None
+    burst: Annotated[int, Field(ge=1, le=10**6)] = 1
+    concurrency: Count | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        if self.api_key_env and self.api_key_file:
+            raise ValueError("api_key_file: the key comes from a file or from api_key_env, not both")
+        if self.burst > 1 and not self.rate:
+            raise ValueError("burst: it needs a rate")
+        return self
 
 
 class ModelSpec(Input):
     name: Name
     provider: Name
     model: Annotated[str, Field(min_length=1, max_length=200), Storable]
-    context_tokens: Annotated[int, Field(gt=0, lt=2**31)] | None = None
+    aliases: Annotated[list[Name], Field(max_length=20)] = Field(default_factory=list)
+    context_tokens: Count | None = None
     input_price: Price = Decimal(0)
+    cached_price: Price | None = None
     output_price: Price = Decimal(0)
 
 
 class AssistantSpec(Input):
     name: Name
     model: Name
+    fallbacks: Annotated[list[Name], Field(max_length=10)] = Field(default_factory=list)
+    summary_model: Name | None = None
     strategy: Literal["converse"] = "converse"
     instructions: LongText = ""
     tools: list[Name] = Field(default_factory=list)
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 40
     claims_risk: bool = False
+    temperature: Annotated[float, Field(ge=0, le=2), BeforeValidator(as_float)] | None = None
+    max_tokens: Count | None = None
+    context_messages: Annotated[Count, Field(ge=2)] | None = None
+    run_budget: Dollars | None = None
+    daily_budget: Dollars | None = None
+    monthly_budget: Dollars | None = None
     active: bool | None = None
 
 
 def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
-    values = {"base_url": spec.base_url, "api_key_env": spec.api_key_env or ""}
+    values = spec.model_dump(exclude={"name"}) | {key: getattr(spec, key) or "" for key in _KEY_SOURCES}
     with writing("configure"):
-        before = Provider.objects.filter(name=spec.name).exclude(api_key_env="").values(*values).first()
-        only_the_operator_changes(dict(before or {}), values if spec.api_key_env else {}, actor)
+        before = Provider.objects.filter(name=spec.name).values(*values).first()
+        only_the_operator_changes(_where_its_key_goes(dict(before or {})), _where_its_key_goes(values), actor)
         return configure.save(Provider, spec.name, values, actor=actor)[1]
+
+
+def _where_its_key_goes(provider: Values) -> Values:
+    has_key = any(provider.get(key) for key in _KEY_SOURCES)
+    return {key: provider[key] for key in ("base_url", *_KEY_SOURCES) if provider[key]} if has_key else {}
 
 
 def save_model(spec: ModelSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
+        known = by_any_name()
+        for key, name in [("name", spec.name), *(("aliases", alias) for alias in spec.aliases)]:
+            if (other := known.get(name.casefold())) and other.name != spec.name:
+                raise InvalidInput(f"{key}: {name} already stands for the model {other}. Letter case is ignored.")
         values = spec.model_dump(exclude={"name"}) | {"provider": named(Provider, spec.provider, "provider")}
         return configure.save(Model, spec.name, values, actor=actor)[1]
 
@@ -97,7 +157,14 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
                 raise InvalidInput(f"tools: {name} is listed twice.")
             if name != ask.NAME and not kind_of(named(Tool, name, "tools")).run:
                 raise InvalidInput(f"tools: {name} is external, so an assistant can't run it.")
-        values = spec.model_dump(exclude={"name"}) | {"model": named(Model, spec.model, "model")}
+        model, fallbacks = model_named(spec.model), [model_named(name, "fallbacks") for name in spec.fallbacks]
+        if len({model, *fallbacks}) <= len(fallbacks):
+            raise InvalidInput("fallbacks: each must be another model than those before it.")
+        for each in (model, *fallbacks):
+            if spec.max_tokens and each.context_tokens and spec.max_tokens >= each.context_tokens:
+                raise InvalidInput(f"max_tokens: it leaves no room for a prompt in the context of {each}.")
+        values = spec.model_dump(exclude={"name"}) | {"model": model, "fallbacks": [each.name for each in fallbacks]}
+        values["summary_model"] = model_named(spec.summary_model, "summary_model") if spec.summary_model else None
         assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
         behaviour = {key: values[key] for key in _BEHAVIOUR}
         AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)

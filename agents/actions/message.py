@@ -53,6 +53,8 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
             ended_at=None,
             output="",
             error="",
+            tries={},
+            budget=run.budget if run.status == RunStatus.WAITING else "",
             last_message_seq=entry.seq,
         )
         note_message(run.pk, number, actor=actor)

@@ -5,15 +5,22 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from agents.actions.budget import take_decision
 from agents.models import Run, RunStatus
+from agents.usage.days import count_action
 from agents.wakeups import wake_executor, wake_run
-from approvals.models import OPEN, Executor, Request, Status
+from approvals.models import OPEN, Executor, Kind, Request, Status
 
 
 def on_status_changed(request: Request, **signal: Any) -> None:
     if request.status == Status.APPROVED and request.executor == Executor.WORKER:
         wake_executor(request.pk)
+    elif request.run and request.kind == Kind.BUDGET:
+        for run in take_decision(request):
+            queue_if_settled(run.pk)
     elif request.run and not request.is_open:
+        if request.attempts and not request.read_only:
+            count_action(request.assistant)
         queue_if_settled(request.run)
 
 

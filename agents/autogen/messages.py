@@ -1,6 +1,6 @@
 """Between our steps, AutoGen's messages and the providers' wire format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from autogen_core import FunctionCall
@@ -21,7 +21,7 @@ AGENT_NAME = "assistant"
 
 def context_messages(transcript: Sequence[Entry]) -> Iterator[LLMMessage]:
     for entry in transcript:
-        text = entry.step.content["text"]
+        text = entry.text
         if entry.step.kind == Step.Kind.MESSAGE:
             yield UserMessage(content=text, source="user")
         elif not entry.exchanges:
@@ -38,6 +38,24 @@ def context_messages(transcript: Sequence[Entry]) -> Iterator[LLMMessage]:
 
 def function_calls(entry: Entry) -> list[FunctionCall]:
     return [FunctionCall(id=e.id, name=e.name, arguments=e.proposed_json) for e in entry.exchanges]
+
+
+def with_reasoning(
+    messages: Iterable[dict[str, Any]], transcript: Sequence[Entry], model: str
+) -> Iterator[dict[str, Any]]:
+    """AutoGen's messages have no place for the reasoning and signatures that a model must be sent again."""
+    by_first_call = {entry.exchanges[0].id: entry for entry in transcript if entry.exchanges}
+    for message in messages:
+        calls = message.get("tool_calls")
+        if calls and (carried := by_first_call[calls[0]["id"]].carried_for(model)):
+            ours = {theirs: call["id"] for theirs, call in zip(carried["ids"], calls, strict=False) if theirs}
+            signed = [call | extra for call, extra in zip(calls, carried["calls"], strict=False)]
+            message = message | carried["message"] | {"tool_calls": signed}
+            if details := message.get("reasoning_details"):  # a signature names its call by id
+                message["reasoning_details"] = [
+                    d | {"id": ours[d["id"]]} if str(d.get("id")) in ours else d for d in details
+                ]
+        yield message
 
 
 def wire_messages(messages: Sequence[LLMMessage]) -> Iterator[dict[str, Any]]:

@@ -1,27 +1,28 @@
 from collections.abc import AsyncGenerator, Sequence
+from functools import partial
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from autogen_core.models import ChatCompletionClient, CreateResult, LLMMessage, ModelInfo, RequestUsage
 
-from agents.actions.turn import Turn, store_reply
-from agents.autogen.messages import function_calls, wire_messages
+from agents.actions.steps import store_reply
+from agents.asking import Asker
+from agents.autogen.messages import function_calls, wire_messages, with_reasoning
 from agents.calls import check_calls
-from agents.providers.client import complete
+from agents.providers.client import ModelCall, Prompt
+from agents.providers.errors import Fault, ProviderError
 from agents.providers.replies import Reply
 from agents.transcript import Entry
-from approvals.faults import fault_point
 
 
 class Suspended(Exception):
-    """The reply and its requests are stored, and the run goes no further until they have settled."""
+    """What came of the call is stored, and the run goes no further in this task."""
 
 
 class GatedModelClient(ChatCompletionClient):
     """Where an agent is paused and resumed: raising from anywhere else hangs AutoGen."""
 
-    def __init__(self, turn: Turn, settled_reply: Entry | None) -> None:
-        self._turn, self._settled_reply = turn, settled_reply
+    def __init__(self, asker: Asker, transcript: list[Entry], settled_reply: Entry | None) -> None:
+        self._asker, self._transcript, self._settled_reply = asker, transcript, settled_reply
         self._usage = RequestUsage(prompt_tokens=0, completion_tokens=0)
 
     async def create(
@@ -33,17 +34,23 @@ class GatedModelClient(ChatCompletionClient):
             return CreateResult(
                 finish_reason="function_calls", content=calls, thought=thought, usage=self._usage, cached=True
             )
-        functions = [{"type": "function", "function": dict(tool)} for tool in tools]
-        reply = await complete(self._turn.run.definition.model, list(wire_messages(messages)), functions)
-        fault_point("model:after")
-        await sync_to_async(self._store)(reply, [tool["name"] for tool in tools])
-        if reply.calls:
+        definition = self._asker.turn.run.definition
+        prompt = Prompt(
+            list(with_reasoning(wire_messages(messages), self._transcript, self._asker.model.name)),
+            [{"type": "function", "function": dict(tool)} for tool in tools],
+            definition.temperature,
+            definition.max_tokens,
+        )
+        reply = await self._asker.ask(prompt, partial(self._store, [tool["name"] for tool in tools]))
+        if reply is None or reply.calls:
             raise Suspended
-        self._usage = RequestUsage(reply.input_tokens or 0, reply.output_tokens or 0)
         return CreateResult(finish_reason="stop", content=reply.text, usage=self._usage, cached=False)
 
-    def _store(self, reply: Reply, offered: list[str]) -> None:
-        store_reply(self._turn, reply, check_calls(self._turn.run, reply, offered))
+    def _store(self, offered: list[str], call: ModelCall, reply: Reply) -> None:
+        if reply.was_cut and not reply.calls:
+            raise ProviderError("The model's answer was cut off at its token limit.", Fault.REPLY)
+        turn = self._asker.turn
+        store_reply(turn, call, reply, check_calls(turn.run, reply, offered))
 
     async def create_stream(self, messages: Sequence[LLMMessage], **options: Any) -> AsyncGenerator[CreateResult, None]:
         yield await self.create(messages, **options)

@@ -1,4 +1,17 @@
 from agents.models.definitions import Assistant, AssistantVersion, Model, Provider
-from agents.models.runs import ACTIVE, Run, RunStatus, Step
+from agents.models.runs import ACTIVE, Run, RunStatus, Step, Wait
+from agents.models.usage import RaisedBudget, UsageDay
 
-__all__ = ["ACTIVE", "Assistant", "AssistantVersion", "Model", "Provider", "Run", "RunStatus", "Step"]
+__all__ = [
+    "ACTIVE",
+    "Assistant",
+    "AssistantVersion",
+    "Model",
+    "Provider",
+    "RaisedBudget",
+    "Run",
+    "RunStatus",
+    "Step",
+    "UsageDay",
+    "Wait",
+]

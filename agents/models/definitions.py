@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 from django.db import models
 
 
@@ -7,6 +9,18 @@ class Provider(models.Model):
     api_key_env = models.CharField(
         "API key variable", max_length=200, blank=True, help_text="Only sayso apply sets it."
     )
+    api_key_file = models.CharField("API key file", max_length=1000, blank=True, help_text="Only sayso apply sets it.")
+    stream = models.BooleanField(default=True, help_text="Turn it off for a server that can't stream tool calls.")
+    timeout = models.FloatField(default=600, help_text="Seconds for a whole call.")
+    idle_timeout = models.FloatField(default=120, help_text="Seconds that a stream may be silent, at its start too.")
+    rate = models.FloatField(null=True, blank=True, help_text="Calls a second, for all workers together.")
+    burst = models.PositiveIntegerField(default=1, help_text="Calls that may go at once after a quiet time.")
+    concurrency = models.PositiveIntegerField(null=True, blank=True, help_text="The most calls under way at once.")
+
+    # Bookkeeping, in seconds since the epoch: see `agents.providers.traffic`.
+    bucket_full_at = models.FloatField(default=0, editable=False)
+    queue_ends_at = models.FloatField(default=0, editable=False)
+    paused_until = models.FloatField(default=0, editable=False)
 
     def __str__(self) -> str:
         return self.name
@@ -16,7 +30,11 @@ class Model(models.Model):
     name = models.CharField(max_length=100, unique=True)
     provider = models.ForeignKey(Provider, on_delete=models.PROTECT, related_name="+")
     model = models.CharField(max_length=200, help_text="What the provider calls it.")
-    context_tokens = models.PositiveIntegerField(null=True, blank=True, help_text="A longer conversation fails.")
+    aliases = models.JSONField(default=list, blank=True)
+    context_tokens = models.PositiveIntegerField(null=True, blank=True, help_text="A longer conversation is shortened.")
+    cached_price = models.DecimalField(
+        max_digits=12, decimal_places=6, null=True, blank=True, help_text="For cached input. Default: the input price."
+    )
     input_price = models.DecimalField(max_digits=12, decimal_places=6, default=0, help_text="Dollars a million tokens.")
     output_price = models.DecimalField(
         max_digits=12, decimal_places=6, default=0, help_text="Dollars a million tokens."
@@ -35,15 +53,29 @@ class Behaviour(models.Model):
     tools = models.JSONField(default=list, blank=True)
     max_steps = models.PositiveIntegerField(default=40, help_text="How often a run may ask the model for each message.")
     claims_risk = models.BooleanField(default=False, help_text="The model may mark a call as riskier than its tool.")
+    fallbacks = models.JSONField(default=list, blank=True)
+    summary_model = models.ForeignKey(
+        Model, on_delete=models.PROTECT, null=True, blank=True, related_name="+", help_text="Default: its own model."
+    )
+    temperature = models.FloatField(null=True, blank=True, help_text="Default: the provider's.")
+    max_tokens = models.PositiveIntegerField(null=True, blank=True, help_text="The most in one reply.")
+    context_messages = models.PositiveIntegerField(null=True, blank=True, help_text="The most turns and messages kept.")
     version = models.PositiveIntegerField(default=1)
 
     class Meta:
         abstract = True
 
 
+def _budget(help_text: str) -> "models.DecimalField[Decimal | None, Decimal | None]":
+    return models.DecimalField(max_digits=15, decimal_places=6, null=True, blank=True, help_text=help_text)
+
+
 class Assistant(Behaviour):
     name = models.CharField(max_length=100, unique=True)
     active = models.BooleanField(default=True, help_text="An inactive assistant starts no new runs.")
+    run_budget = _budget("Dollars for one run.")
+    daily_budget = _budget("Dollars for a day, in UTC.")
+    monthly_budget = _budget("Dollars for a month, in UTC.")
 
     def __str__(self) -> str:
         return self.name

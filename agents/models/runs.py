@@ -1,7 +1,7 @@
 import json
 import uuid
 from functools import cached_property
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.db import models
 from django.db.models import Max, Q
@@ -24,6 +24,14 @@ class RunStatus(models.TextChoices):
 ACTIVE = [RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING]
 
 
+class Wait(models.TextChoices):
+    """Why a queued run is not due yet."""
+
+    RATE = "rate", _("Waiting for its turn under the provider's rate limit.")
+    SLOT = "slot", _("Waiting for one of the provider's other calls to end.")
+    RETRY = "retry", _("The call failed, and will be tried again.")
+
+
 class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     definition = models.ForeignKey(AssistantVersion, on_delete=models.PROTECT, related_name="+", db_index=False)
@@ -40,6 +48,14 @@ class Run(models.Model):
 
     fence = models.PositiveIntegerField(default=0, help_text="Grows with each lease. Only its holder may write.")
     due_at = models.DateTimeField(null=True, help_text="When a worker should take it: now, or when the lease ends.")
+
+    # Bookkeeping between two replies.
+    waits_for = models.CharField(max_length=10, choices=Wait, blank=True)
+    provider = models.CharField(max_length=100, blank=True, help_text="Whose slot it holds, or waits for.")
+    budget = models.CharField(max_length=200, blank=True, help_text="The budget that it waits to have raised.")
+    tries = models.JSONField(default=dict, help_text="See `agents.providers.tries`.")
+    windows = models.JSONField(default=dict, help_text="By model: the tokens that an overflow has shown to be safer.")
+    draft = models.TextField(blank=True, help_text="The end of the reply that is being written.")
 
     created_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
@@ -85,19 +101,32 @@ class StoredCall(TypedDict):
     error: NotRequired[str]
 
 
+class Carried(TypedDict):
+    """Reasoning and signatures, which their model needs to be sent again with its calls."""
+
+    message: dict[str, Any]
+    calls: list[dict[str, Any]]
+    ids: list[str]
+
+
 class StepContent(TypedDict):
     text: str
     calls: NotRequired[list[StoredCall]]
+    carried: NotRequired[Carried]
+    covers: NotRequired[list[int]]  # the steps that a summary stands for, with those of earlier summaries
+    error: NotRequired[str]
 
 
 class Step(models.Model):
-    """One message or one reply, in a format of our own: a run may wait through an upgrade of AutoGen."""
+    """A message, or one call to a model, in a format of our own: a run may wait through an upgrade of AutoGen."""
 
     FORMAT = 1
 
     class Kind(models.TextChoices):
         MESSAGE = "message"
         REPLY = "reply"
+        SUMMARY = "summary"
+        FAILURE = "failure"  # a call that gave nothing usable, though it may have cost something
 
     run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="steps", db_index=False)
     number = models.PositiveIntegerField()
@@ -108,7 +137,11 @@ class Step(models.Model):
     idempotency_key = models.CharField(max_length=255, blank=True)
     body_digest = models.CharField(max_length=64, blank=True)
     input_tokens = models.PositiveIntegerField(null=True)
+    cached_tokens = models.PositiveIntegerField(default=0, help_text="Of the input tokens.")
     output_tokens = models.PositiveIntegerField(null=True)
+    is_estimated = models.BooleanField(default=False)
+    first_token_ms = models.PositiveIntegerField(null=True)
+    latency_ms = models.PositiveIntegerField(null=True)
     # An integer, because SQLite would add decimals as floats.
     cost_picodollars = models.BigIntegerField(null=True)
     created_at = models.DateTimeField()

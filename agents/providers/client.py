@@ -1,58 +1,218 @@
 """One call to an OpenAI-compatible provider."""
 
 import asyncio
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import httpx
 
-from agents.models import Model
-from agents.providers.replies import ProviderError, Reply, error_message, read_reply
+from agents.context.tokens import estimate
+from agents.models import Model, Provider
+from agents.providers.errors import Fault, ProviderError, error_message, fault_of
+from agents.providers.events import EVENT_BYTES, Events
+from agents.providers.replies import Assembly, Call, Reply
+from agents.usage.costs import Tokens
 from approvals import canonical, limits
-from approvals.outbound import MissingSecret, client_options, describe, secret_from
+from approvals.encodings import open_text
+from approvals.outbound import MissingSecret, client_options, describe, retry_after, secret_from
 from approvals.text import redacted
 
-CALL_SECONDS = 600
-REPLY_BYTES = 16 * limits.MIB
-_CHARACTERS_PER_TOKEN = 5  # generous, so that only a conversation that surely doesn't fit is refused
+STREAM_BYTES = 64 * limits.MIB  # each token comes wrapped in a few hundred
+_ERROR_BYTES, _KEY_BYTES, _CONNECT_SECONDS = 64 * 1024, 16 * 1024, 15
+
+# What a server has shown of itself, so that each process pays for finding out only once.
+_OTHER_PATH, _NEW_LIMIT_KEY, _NO_OPTIONS = "the other path", "max_completion_tokens", "stream_options"
+_quirks: defaultdict[tuple[str, str], frozenset[str]] = defaultdict(frozenset)
 
 
-async def complete(model: Model, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> Reply:
-    prompt = {"model": model.model, "messages": messages} | ({"tools": tools} if tools else {})
-    body = canonical.dumps(prompt, sort_keys=False)
-    # Some servers would drop the start of the conversation without a word, and the instructions with it.
-    if model.context_tokens and len(body) > model.context_tokens * _CHARACTERS_PER_TOKEN:
-        raise ProviderError(f"The conversation no longer fits the {model.context_tokens:,} tokens of {model.name}.")
-    provider = model.provider
-    try:
-        keys = [secret_from(provider.api_key_env)] if provider.api_key_env else []
-        async with asyncio.timeout(CALL_SECONDS):
-            status, reply = await _post(provider.base_url, body.encode(), keys)
-    except MissingSecret as error:
-        raise ProviderError(str(error)) from None
-    except TimeoutError:
-        raise ProviderError(f"The provider {provider.name} didn't answer within {CALL_SECONDS} seconds.") from None
-    except httpx.HTTPError as error:
-        raise ProviderError(f"The call to the provider {provider.name} failed: {describe(error)}") from None
-    if status == 200:
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[dict[str, Any]]
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+    @property
+    def estimated_tokens(self) -> int:
+        return estimate(canonical.dumps([self.messages, self.tools]))
+
+
+class ModelCall:
+    """It can say what it cost however it ends, even if it is cancelled."""
+
+    def __init__(self, model: Model, prompt: Prompt) -> None:
+        self.model, self.prompt, self.assembly = model, prompt, Assembly()
+        self.first_token_ms: int | None = None
+        self.latency_ms: int | None = None
+        self.was_streamed = False
+        self._keys: list[str] = []
+        self._began = 0.0
+
+    async def complete(self) -> Reply:
+        provider, self._began = self.model.provider, time.monotonic()
         try:
-            return read_reply(reply)
+            self._keys = keys_of(provider)
+            async with asyncio.timeout(provider.timeout):
+                await self._adapt_and_ask()
+            reply = self.assembly.reply()
+        except MissingSecret as error:
+            raise ProviderError(str(error), Fault.KEY) from None
+        except TimeoutError:
+            # A model that is still writing after all that time would do so again, and be paid again.
+            fault = Fault.OTHER if self.assembly.size else Fault.PASSING
+            raise self._named(ProviderError(f"didn't finish within {provider.timeout:g} seconds.", fault)) from None
         except ProviderError as error:
-            raise ProviderError(redacted(str(error), keys)) from None
-    cause = error_message(redacted(reply.decode(errors="replace"), keys).encode())
-    raise ProviderError(f"The provider {provider.name} answered {status}: {cause}")
+            raise self._named(error) from None
+        finally:
+            self.latency_ms = self._elapsed_ms()
+        calls = [Call(self.without_key(call.name), self.without_key(call.arguments)) for call in reply.calls]
+        return replace(reply, text=self.without_key(reply.text), calls=calls)
+
+    def tokens(self) -> Tokens:
+        usage = self.assembly.usage
+        if not (usage or self.assembly.size or self.assembly.finish_reason):
+            return Tokens()
+        sent = usage.get("input") or self.prompt.estimated_tokens
+        made = usage.get("output") or estimate(self.assembly.written)
+        if "input" in usage:  # some leave a model's thinking out of its output, and still charge for it
+            made = max(made, usage.get("total", 0) - sent)
+        is_estimated = "input" not in usage or (made > 0 and "output" not in usage)
+        return Tokens(sent, min(usage.get("cached", 0), sent), made, is_estimated)
+
+    def without_key(self, text: str) -> str:
+        """A placeholder such as "ollama" is left alone, since the word may come up in its own right."""
+        return redacted(text, [key for key in self._keys if len(key) >= 12])
+
+    def _named(self, error: ProviderError) -> ProviderError:
+        said = redacted(f"The provider {self.model.provider.name} {error}", self._keys)
+        return ProviderError(said, error.fault, error.retry_after)
+
+    async def _adapt_and_ask(self) -> None:
+        server = self.model.provider.base_url, self.model.model
+        quirks, first_error = _quirks[server], None
+        while True:
+            try:
+                await self._ask(quirks)
+            except ProviderError as error:
+                if first_error and error.fault == Fault.ADDRESS:
+                    raise first_error from None
+                if (quirk := self._quirk_behind(error)) is None or quirk in quirks:
+                    _quirks.pop(server, None)
+                    raise
+                quirks, first_error, self.assembly = quirks | {quirk}, first_error or error, Assembly()
+            else:
+                _quirks[server] = quirks
+                return
+
+    def _quirk_behind(self, error: ProviderError) -> str | None:
+        if error.fault == Fault.ADDRESS:
+            return _OTHER_PATH
+        named = (key for key in (_NEW_LIMIT_KEY, _NO_OPTIONS) if key in str(error))
+        return next(named, None) if error.fault == Fault.OTHER and not self.assembly.size else None
+
+    async def _ask(self, quirks: frozenset[str]) -> None:
+        provider = self.model.provider
+        url = endpoint(provider.base_url, "chat/completions", other=_OTHER_PATH in quirks)
+        silence = provider.idle_timeout if provider.stream else None
+        body = canonical.dumps(self._body(quirks), sort_keys=False).encode(errors="replace")
+        try:
+            async with (
+                httpx.AsyncClient(
+                    timeout=httpx.Timeout(silence, connect=_CONNECT_SECONDS), **client_options(str(url))
+                ) as client,
+                client.stream("POST", url, content=body, headers=headers_with(self._keys)) as response,
+            ):
+                await (self._read(response) if response.status_code == 200 else self._refuse(response))
+        except httpx.HTTPError as error:
+            if self.assembly.finish_reason:  # only its usage was lost
+                return
+            if isinstance(error, httpx.ReadTimeout):
+                raise ProviderError(f"was silent for {provider.idle_timeout:g} seconds.", Fault.PASSING) from None
+            fault = Fault.OTHER if "SSL" in str(error) and isinstance(error, httpx.ConnectError) else Fault.PASSING
+            raise ProviderError(f"couldn't be reached, or broke off: {describe(error)}", fault) from None
+
+    def _body(self, quirks: frozenset[str]) -> dict[str, Any]:
+        prompt, is_streamed = self.prompt, self.model.provider.stream
+        optional = {
+            "tools": prompt.tools or None,
+            "temperature": prompt.temperature,
+            _NEW_LIMIT_KEY if _NEW_LIMIT_KEY in quirks else "max_tokens": prompt.max_tokens,
+            "stream": is_streamed or None,
+            "stream_options": {"include_usage": True} if is_streamed and _NO_OPTIONS not in quirks else None,
+        }
+        stated = {key: value for key, value in optional.items() if value is not None}
+        return {"model": self.model.model, "messages": prompt.messages, **stated}
+
+    async def _read(self, response: httpx.Response) -> None:
+        """By what comes, not by what was asked for or by its Content-Type: servers get both wrong."""
+        events, start, size = Events(), bytearray(), 0
+        async for chunk in response.aiter_raw():
+            size += len(chunk)
+            if size > (limit := STREAM_BYTES if self.was_streamed else EVENT_BYTES):
+                raise ProviderError(f"sent a reply that is over the limit of {limit:,} bytes.")
+            if not self.was_streamed:
+                start += chunk
+                opening = start[:1000].lstrip(b"\xef\xbb\xbf\r\n ")
+                self.was_streamed = opening.startswith((b"data:", b":", b"event:", b"id:", b"retry:", b"error:"))
+                chunk = bytes(start) if self.was_streamed else b""
+            for data in events.feed(chunk):
+                self.assembly.add(self.without_key(data))
+                if self.first_token_ms is None and self.assembly.size:
+                    self.first_token_ms = self._elapsed_ms()
+                if self.assembly.is_done:
+                    return
+        for data in events.end():
+            self.assembly.add(data)
+        if not self.was_streamed and start.strip():
+            self.assembly.add(self.without_key(start.decode("utf-8-sig", errors="replace")), is_whole=True)
+
+    async def _refuse(self, response: httpx.Response) -> None:
+        body = bytearray()
+        async for chunk in response.aiter_raw():
+            body += chunk
+            if len(body) > _ERROR_BYTES:
+                break
+        text, status = redacted(body.decode(errors="replace"), self._keys), response.status_code
+        said = (
+            f"it has moved to {response.headers['Location'][:200]}"
+            if response.has_redirect_location
+            else error_message(text)
+        )
+        raise ProviderError(f"answered {status}: {said}", fault_of(status, text), retry_after(response.headers))
+
+    def _elapsed_ms(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
 
 
-async def _post(base_url: str, body: bytes, keys: list[str]) -> tuple[int, bytes]:
+def endpoint(base_url: str, route: str, *, other: bool = False) -> httpx.URL:
+    """People give a base URL with or without /v1, so there is a likely path and another."""
     url = httpx.URL(base_url)
-    url = url.copy_with(path=url.path.rstrip("/") + "/chat/completions")
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {keys[0]}"} if keys else {})
-    async with (
-        httpx.AsyncClient(timeout=httpx.Timeout(None, connect=15), **client_options(base_url)) as client,
-        client.stream("POST", url, content=body, headers=headers) as response,
-    ):
-        reply = bytearray()
-        async for chunk in response.aiter_bytes():
-            reply += chunk
-            if len(reply) > REPLY_BYTES:
-                raise ProviderError(f"The provider's reply is over the limit of {REPLY_BYTES:,} bytes.")
-        return response.status_code, bytes(reply)
+    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    path = path or "/v1"
+    if other:
+        path = path.removesuffix("/v1") if path.endswith("/v1") else f"{path}/v1"
+    return url.copy_with(path=f"{path}/{route}")
+
+
+def headers_with(keys: list[str]) -> dict[str, str]:
+    # Uncompressed, so that the limit on a reply's size holds as it arrives.
+    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+    return headers | ({"Authorization": f"Bearer {keys[0]}"} if keys else {})
+
+
+def keys_of(provider: Provider) -> list[str]:
+    """One, or none. It is read for each call, so a file's key can be changed while the server runs."""
+    if not provider.api_key_file:
+        return [secret_from(provider.api_key_env)] if provider.api_key_env else []
+    try:
+        with open_text(Path(provider.api_key_file)) as file:
+            key = file.read(_KEY_BYTES).strip()
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "it is not text")
+        raise MissingSecret(f"The key file {provider.api_key_file} can't be read: {cause}.") from None
+    if not (key and key.isascii() and key.isprintable()):
+        raise MissingSecret(f"The key file {provider.api_key_file} must hold the key alone, on one line.")
+    return [key]

@@ -1,16 +1,18 @@
-"""Reads a chat completion. Nothing in it is trusted to have the documented shape."""
+"""Puts a chat completion together, from one document or from a stream's chunks. No shape is trusted."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from approvals import canonical
+from agents.models.runs import Carried
+from agents.providers.errors import Fault, ProviderError, error_inside, error_message
+from approvals import canonical, limits
 from approvals.errors import Refusal
 from approvals.text import shortened, storable
 
-
-class ProviderError(Exception):
-    """The message is fit to show as the cause of a failed run."""
+REPLY_CHARACTERS = 4 * limits.MIB
+_MOST_PARTS = 10_000
+_WORDS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
 @dataclass(frozen=True)
@@ -24,38 +26,150 @@ class Reply:
     text: str
     calls: list[Call]
     was_cut: bool
-    input_tokens: int | None
-    output_tokens: int | None
+    carried: Carried | None = None
 
 
-def read_reply(body: bytes) -> Reply:
-    try:
-        document = json.loads(body, parse_float=canonical.Number)
-        if document.get("error"):
-            raise ProviderError(f"The provider reported an error: {error_message(body)}")
-        choice = document["choices"][0]
-        message, usage = choice["message"], document.get("usage") or {}
-        finish = choice.get("finish_reason")
-        if finish in ("content_filter", "error") or (finish == "tool_calls" and not message.get("tool_calls")):
-            raise ProviderError(f"The provider didn't finish its reply (finish_reason: {finish}).")
-        return Reply(
-            text=storable(_text(message.get("content")) or _text(message.get("refusal"))),
-            calls=[_call(call["function"]) for call in message.get("tool_calls") or []],
-            was_cut=finish == "length",
-            input_tokens=_count(usage.get("prompt_tokens")),
-            output_tokens=_count(usage.get("completion_tokens")),
+@dataclass
+class _PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+class Assembly:
+    def __init__(self) -> None:
+        self.finish_reason: str | None = None
+        self.is_done = False
+        self.size = 0
+        self.usage: dict[str, int] = {}
+        self._words: dict[str, list[str]] = {key: [] for key in _WORDS}
+        self._details: list[dict[str, Any]] = []
+        self._calls: list[_PartialCall] = []
+        self._by_index: dict[Any, _PartialCall] = {}
+
+    def add(self, data: str, *, is_whole: bool = False) -> None:
+        if data == "[DONE]":
+            self.is_done = True
+            return
+        try:
+            document = json.loads(data, parse_float=canonical.Number)
+            if error := error_inside(document):
+                raise error
+            self._add_usage(document.get("usage") or {})
+            for choice in [document["choices"][0]] if is_whole else (document.get("choices") or [])[:1]:
+                if error := error_inside(choice):
+                    raise error
+                self._add_message(choice["message"] if is_whole else choice.get("delta") or choice.get("message") or {})
+                self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, Refusal, TypeError, ValueError):
+            fault = Fault.ADDRESS if is_whole and data.lstrip().startswith("<") else Fault.OTHER
+            raise ProviderError(f"sent something that is not a chat completion: {error_message(data)}", fault) from None
+        self.is_done = is_whole
+        if self.size > REPLY_CHARACTERS or len(self._calls) + len(self._details) > _MOST_PARTS:
+            raise ProviderError(f"sent a reply that is over the limit of {REPLY_CHARACTERS:,} characters.")
+
+    @property
+    def text(self) -> str:
+        return storable(_joined(self._words["content"]))
+
+    @property
+    def written(self) -> str:
+        """All that the model produced, to estimate its tokens from."""
+        calls = (part for call in self._calls for part in (call.name, *call.arguments))
+        return "".join([*(part for parts in self._words.values() for part in parts), *calls])
+
+    def reply(self) -> Reply:
+        finish = self.finish_reason
+        if not (finish or self.is_done):
+            raise ProviderError("ended its stream before the reply was whole.", Fault.PASSING)
+        if refusal := _joined(self._words["refusal"]):
+            raise ProviderError(f"says that the model refused: {storable(shortened(refusal, 500))}", Fault.REPLY)
+        if finish == "content_filter":
+            raise ProviderError("withheld its reply (finish_reason: content_filter).", Fault.REPLY)
+        if finish in ("error", "insufficient_system_resource") or (finish == "tool_calls" and not self._calls):
+            raise ProviderError(f"didn't finish its reply (finish_reason: {finish}).", Fault.PASSING)
+        calls = [Call(call.name, _joined(call.arguments)) for call in self._calls]
+        return Reply(self.text, calls, finish == "length", self._carried())
+
+    def _add_message(self, message: dict[str, Any]) -> None:
+        for key, parts in self._words.items():
+            if text := _text(message.get(key)):
+                parts.append(text)
+                self.size += len(text)
+        for detail in message.get("reasoning_details") or []:
+            self._add_detail(json.loads(canonical.dumps(detail)))
+        begun_here: list[_PartialCall] = []
+        for call in message.get("tool_calls") or []:
+            self._add_call(call, begun_here)
+
+    def _add_call(self, part: dict[str, Any], begun_here: list[_PartialCall]) -> None:
+        function, call_id = part.get("function") or {}, str(part.get("id") or "")[:200]
+        name, arguments = str(function.get("name") or ""), function.get("arguments")
+        call = self._by_index.get(part.get("index"))
+        # Some servers give no index, or always the same. A name then starts a new call, if the last is whole.
+        is_another = (
+            call
+            and name
+            and call.name
+            and (call_id not in ("", call.id) or _is_json(call) or any(c is call for c in begun_here))
         )
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, Refusal, TypeError, ValueError):
-        raise ProviderError(f"The provider's reply is not a chat completion: {error_message(body)}") from None
+        if call is None or (is_another and (arguments or call_id != call.id or "index" not in part)):
+            call = self._by_index[part.get("index")] = _PartialCall()
+            self._calls.append(call)
+            begun_here += [call] if "index" not in part else []
+        call.id, call.name = call.id or call_id, call.name if name == call.name else call.name + name
+        if arguments is not None:  # some send the object itself
+            call.arguments.append(arguments if isinstance(arguments, str) else canonical.dumps(arguments))
+            self.size += len(call.arguments[-1])
+        self.size += len(name)
+        if extra := part.get("extra_content"):
+            call.extra["extra_content"] = json.loads(text := canonical.dumps(extra))
+            self.size += len(text)
 
+    def _add_detail(self, detail: dict[str, Any]) -> None:
+        """A block of reasoning comes in pieces, and its signature last. It must go back whole."""
+        self.size += sum(len(value) for value in detail.values() if isinstance(value, str)) - len(
+            detail.get("type") or ""
+        )
+        key, last = (
+            {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", "")),
+            self._details[-1:],
+        )
+        if (
+            key
+            and last
+            and all(last[0].get(same) == detail.get(same) for same in ("type", "index"))
+            and not last[0].get("signature")
+        ):
+            text = (last[0].get(key) or "") + (detail.get(key) or "")
+            last[0] |= {name: value for name, value in detail.items() if value} | {key: text}
+        else:
+            self._details.append(detail)
 
-def error_message(body: bytes) -> str:
-    try:
-        error = json.loads(body)["error"]
-        text = str(error["message"] if isinstance(error, dict) else error)
-    except (LookupError, RecursionError, TypeError, ValueError):
-        text = body[:2000].decode(errors="replace")
-    return storable(shortened(" ".join(text.split()), 500)) or "(empty)"
+    def _add_usage(self, usage: Any) -> None:
+        if not isinstance(usage, dict):
+            return
+        details = usage.get("prompt_tokens_details")
+        counts = {
+            "input": usage.get("prompt_tokens"),
+            "cached": (isinstance(details, dict) and details.get("cached_tokens"))
+            or usage.get("prompt_cache_hit_tokens"),
+            "output": usage.get("completion_tokens"),
+            "total": usage.get("total_tokens"),
+        }
+        # A zero is how some gateways say that they don't know.
+        self.usage |= {key: count for key, count in counts.items() if type(count) is int and 0 < count < 10**8}
+
+    def _carried(self) -> Carried | None:
+        keys = ["reasoning_content"] if self._details else ["reasoning_content", "reasoning"]
+        message: dict[str, Any] = {key: storable(_joined(self._words[key])) for key in keys if self._words[key]}
+        message |= {"reasoning_details": self._details} if self._details else {}
+        if not self._calls or not (message or any(call.extra for call in self._calls)):
+            return None
+        return Carried(
+            message=message, calls=[call.extra for call in self._calls], ids=[call.id for call in self._calls]
+        )
 
 
 def _text(content: Any) -> str:
@@ -64,12 +178,17 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _call(function: dict[str, Any]) -> Call:
-    arguments = function.get("arguments")  # some servers send the object itself
-    return Call(
-        str(function.get("name") or ""), arguments if isinstance(arguments, str) else canonical.dumps(arguments)
-    )
+def _joined(parts: list[str]) -> str:
+    """A chunk may end between the two halves of an escaped emoji."""
+    return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _count(tokens: Any) -> int | None:
-    return tokens if type(tokens) is int and 0 <= tokens < 10**8 else None
+def _is_json(call: _PartialCall) -> bool:
+    try:
+        return (
+            bool(call.arguments)
+            and call.arguments[-1].rstrip().endswith("}")
+            and isinstance(json.loads("".join(call.arguments)), dict)
+        )
+    except (RecursionError, ValueError):
+        return False

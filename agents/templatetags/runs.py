@@ -6,7 +6,7 @@ from django import template
 
 from agents.models import Step
 from agents.timeline import Moment, timeline
-from agents.transcript import load_transcript
+from agents.transcript import conversation, load_transcript
 from approvals.models import Request
 
 register = template.Library()
@@ -20,9 +20,12 @@ class Said:
 
 @register.simple_tag
 def said_around(request: Request, run_is_hidden: bool) -> Said:
-    transcript = load_transcript(request.run) if request.run else []
+    transcript = conversation(load_transcript(request.run)) if request.run else []
     made_by = next((e.step.number for e in transcript if any(x.request == request for x in e.exchanges)), 0)
-    next_reply = next((e.step.number for e in transcript[made_by:] if e.step.kind == Step.Kind.REPLY), None)
+    if not made_by:  # a budget, which no reply asked for
+        made_by = max((e.step.number for e in transcript if e.step.created_at <= request.created_at), default=0)
+    replies = (e.step.number for e in transcript if e.step.kind == Step.Kind.REPLY)
+    next_reply = next((number for number in replies if number > made_by), None)
     moments = [m for m in timeline(transcript, with_calls=False) if m.text and m.step.number < (next_reply or 2**31)]
     if run_is_hidden:  # the model's words may repeat what another group's tool returned
         moments = [m for m in moments if m.step.kind == Step.Kind.MESSAGE]

@@ -58,8 +58,9 @@ def reopen(request: Request, note: str) -> None:
         transitions.reject(request, actor=SYSTEM, comment=cause)
         return
     now = timezone.now()
-    if request.expires_at <= now:  # it was decided in time, so it gets as long again
-        request.expires_at = now + min(request.expires_at - request.created_at, limits.REQUEST_WAITS)
+    # It was decided in time, so it gets as long again.
+    again = min(request.expires_at - request.created_at, limits.REQUEST_WAITS)
+    request.expires_at = max(request.expires_at, now + again)
     fields |= {"stored_demands": request.demands.restarted(now).dump(), "reminded_at": now}
     for name, value in fields.items():
         setattr(request, name, value)

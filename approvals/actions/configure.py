@@ -7,10 +7,12 @@ from django.db.models import Model
 
 from approvals import canonical
 from approvals.access import acting_user
+from approvals.actions.votes import reconsider_tool
 from approvals.actors import OPERATOR, Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, InvalidInput
+from approvals.in_force import in_force
 from approvals.inputs import suggestion
 from approvals.models import Group, Role, Rule, RuleVersion, Tool
 from approvals.rules.specs import RuleSpec
@@ -37,7 +39,12 @@ def save_rule(spec: RuleSpec, *, actor: Actor) -> Saved:
 
 
 def save_tool(name: str, values: Values, *, actor: Actor, mask: Callable[[Values], Values]) -> Saved:
-    return save(Tool, name, values, actor=actor, versioned=_effect_of_a_call, mask=mask)[1]
+    with writing("configure"):
+        group = in_force().tool_groups.get(name)
+        saved = save(Tool, name, values, actor=actor, versioned=_effect_of_a_call, mask=mask)[1]
+        if group != in_force().tool_groups.get(name):
+            reconsider_tool(name, actor=actor)
+        return saved
 
 
 def _effect_of_a_call(tool: Values) -> object:

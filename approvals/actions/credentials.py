@@ -68,7 +68,7 @@ def invite(username: str, *, actor: Actor) -> str | None:
     with writing("invite"):
         require_admin(actor)
         user, now = active_user(username), timezone.now()
-        if user.oidc or user.has_usable_password() or user.last_login:
+        if user.oidc or user.has_usable_password() or user.last_login or (user.is_reviewer and user.tokens.exists()):
             raise InvalidInput(f"{username} already has a way to sign in.")
         SignInLink.objects.filter(user=user, used_at=None).exclude(seed="").update(expires_at=now)
         seed, expires_at = secrets.token_hex(32), now + limits.INVITATION_LASTS

@@ -106,7 +106,14 @@ def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User,
         fields = revised_fields(request, verdict.demands)
         details = transitions.add_revision(request, request.current.number + 1, edit, verdict, editor=reviewer)
         fields |= transitions.listing_fields(request, edit, Tool.objects.filter(name=request.tool).first())
-        transitions.change(request, Action.EDITED, actor=actor, details=details, current=request.current, **fields)
+        transitions.change(
+            request,
+            Action.EDITED,
+            actor=actor,
+            details=details | {"comment": vote.comment},
+            current=request.current,
+            **fields,
+        )
     if request.demands.comment and not with_words(vote.comment):
         raise CommentRequired(_("A rule demands a comment with each decision on this request."))
     if vote.decision == "reject":

@@ -28,15 +28,15 @@ def admit(claims: Mapping[str, Any]) -> User:
         if not user and not matched:
             raise Forbidden("None of your groups at the provider has access to Sayso. Ask an admin.")
         values = describe_user(user) | {"username": user.username} if user else _newcomer(claims)
-        for key in ("roles", "groups"):
+        granted = {key: sorted({name for m in matched for name in getattr(m, key)}) for key in ("roles", "groups")}
+        for key, names in granted.items():
             governed = {name for mapping in mappings for name in getattr(mapping, key)}
-            granted = {name for mapping in matched for name in getattr(mapping, key)}
-            values[key] = sorted(set(values.get(key, ())) - governed | granted)
+            governed |= set(user.oidc_granted.get(key, ()) if user else ())  # a mapping may have dropped one since
+            values[key] = sorted(set(values.get(key, ())) - governed | set(names))
         store_user(user, UserSpec.read(values), actor=SYSTEM)
         user = User.objects.get(username=values["username"])
+        User.objects.filter(pk=user.pk).update(oidc_subject=subject, oidc_granted=granted)
         if user.oidc_subject != subject:
-            user.oidc_subject = subject
-            user.save(update_fields=["oidc_subject"])
             record(Action.OIDC_LINKED, actor=SYSTEM, subject=subject_of(user), details={"subject": subject})
         return user
 

@@ -18,6 +18,7 @@ from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
 from approvals.idempotency import Idempotency
+from approvals.in_force import in_force
 from approvals.inputs import Input, Key, RiskName, Seconds, Text, ToolName
 from approvals.models import Executor, Request, Risk, Role, Status, Then, Tool
 from approvals.repeats import find_repeat
@@ -113,6 +114,7 @@ def file_request(
             requester=acting_user(actor, Role.REQUESTER),
             executor=Executor.WORKER if origin else Executor.REQUESTER,
             tool=proposal.tool or "",
+            like_tool=proposal.tool or _tool_behind(proposal, origin),
             summary=proposal.summary,
             reference=proposal.reference,
             created_at=now,
@@ -122,6 +124,7 @@ def file_request(
         repeat = None
         if origin:
             request.run, request.tree, request.assistant = origin.run, origin.tree, origin.assistant
+        if origin and proposal.kind != "budget":  # Sayso asks those itself, and never twice at once
             repeat = find_repeat(
                 origin.tree,
                 arguments.fingerprint,
@@ -148,6 +151,14 @@ def file_request(
         elif verdict.then == Then.ALLOW and not repeat:
             transitions.allow(request, verdict)
         return request
+
+
+def _tool_behind(proposal: Proposal, origin: Origin | None) -> str:
+    """A model's question may repeat what a group's tool returned, so it goes to the group of the last such tool."""
+    if origin is None or proposal.kind == "budget" or not (of_groups := in_force().tool_groups):
+        return ""
+    used = Request.objects.filter(tree=origin.tree, tool__in=of_groups).order_by("created_seq")
+    return used.values_list("tool", flat=True).last() or ""
 
 
 def _description(request: Request) -> dict[str, Any]:

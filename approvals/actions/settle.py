@@ -17,6 +17,8 @@ from approvals.audit.vocabulary import Action
 from approvals.errors import ConflictingResult, Forbidden
 from approvals.inputs import Input
 from approvals.models import Executor, Request, Status
+from approvals.rules import ledger
+from approvals.rules.judge import judge
 from approvals.text import shortened
 from approvals.transactions import writing
 
@@ -51,6 +53,10 @@ def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "")
             if request.reported != result.outcome:  # it confirms what a person found
                 transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=result.outcome)
             return request
+        if result.outcome == "succeeded" and request.attempts and request.decided_by.startswith("rule:"):
+            # It was taken for failed, and its amount given back. It counts, even past the limit.
+            ledger.give_back(request)
+            ledger.charge(request, judge(request, request.current.arguments, used=lambda *asked: 0).charges)
         record(Action.CONFLICTING_RESULT, actor=actor, request=request, details=details | {"status": request.status})
     raise ConflictingResult(
         f"The request is {request.status}, so {result.outcome} contradicts it. Your report is on the record.",

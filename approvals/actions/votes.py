@@ -14,6 +14,8 @@ from approvals.quorum import is_met
 
 
 def add_vote(request: Request, *, actor: Actor, comment: str) -> None:
+    if not can_decide(in_force().users[actor.name], request):  # their own edit has brought in another group
+        return
     if actor.name not in request.voters:
         transitions.add_decision(request, Decision.Choice.APPROVE, actor, comment)
         request.voters = [*request.voters, actor.name]
@@ -47,6 +49,14 @@ def reconsider_votes(changed: User, *, actor: Actor) -> None:
             )
             if before != (request.excused, request.handed_to):
                 transitions.change(request, Action.REQUEUED, actor=actor, details={"user": user.username}, **fields)
+
+
+def reconsider_tool(tool: str, *, actor: Actor) -> None:
+    """After a change to its group."""
+    waiting = Request.objects.filter(status__in=[Status.PENDING, Status.APPROVED], like_tool=tool)
+    names = {name for voters, taker in waiting.values_list("voters", "handed_to") for name in (*voters, taker) if name}
+    for name in sorted(names):
+        reconsider_votes(in_force().users[name], actor=actor)
 
 
 def _withdraw(request: Request, user: User, actor: Actor) -> None:

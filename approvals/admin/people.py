@@ -7,6 +7,7 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from approvals.access import clearance
 from approvals.actions.credentials import invite
@@ -108,9 +109,18 @@ class UserAdmin(ActionAdmin):
         if form.invitation:
             self.message_user(request, form.invitation)
 
+    def response_add(self, request: HttpRequest, obj: Any, *more: Any, **options: Any) -> HttpResponse:
+        response = super().response_add(request, obj, *more, **options)
+        return self._said_now(request) if "send_invitation" in request.POST else response
+
+    def _said_now(self, request: HttpRequest) -> HttpResponse:
+        """A message that waited for the next page would carry its secret in a cookie."""
+        return render(request, "admin/said_now.html", self.admin_site.each_context(request) | {"title": "Users"})
+
     @admin.action(description="Invite")
-    def invite(self, request: HttpRequest, users: QuerySet[User]) -> None:
+    def invite(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse:
         self.for_each(request, users, lambda user: _invited(user.username, actor_of(request)))
+        return self._said_now(request)
 
     @admin.action(description="Remove the authenticator app")
     def reset_totp(self, request: HttpRequest, users: QuerySet[User]) -> None:
@@ -121,12 +131,13 @@ class UserAdmin(ActionAdmin):
         self.for_each(request, users, one)
 
     @admin.action(description="Make a token for an agent")
-    def new_token(self, request: HttpRequest, users: QuerySet[User]) -> None:
+    def new_token(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse:
         def one(user: User) -> str:
             secret = issue_token(user.username, TokenSpec(scope="requester"), actor=actor_of(request))
             return f"Copy the token of {user} now. It can't be shown again: {secret}"
 
         self.for_each(request, users, one)
+        return self._said_now(request)
 
     @admin.action(description="Send a test mail")
     def send_test(self, request: HttpRequest, users: QuerySet[User]) -> None:

@@ -27,7 +27,7 @@ class RequestAdmin(ReadOnlyAdmin):
     view_on_site = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
-        return super().get_queryset(request).exclude(tool__in=hidden_tools(viewer(request)))
+        return super().get_queryset(request).exclude(like_tool__in=hidden_tools(viewer(request)))
 
     @admin.display
     def judged_by(self, request: Request) -> str:
@@ -52,7 +52,7 @@ class DecisionAdmin(ReadOnlyAdmin):
     fields = ["request", "revision", "choice", "actor", "comment", "created_at", "withdrawn_at"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Decision]:
-        return super().get_queryset(request).exclude(revision__request__tool__in=hidden_tools(viewer(request)))
+        return super().get_queryset(request).exclude(revision__request__like_tool__in=hidden_tools(viewer(request)))
 
     @admin.display
     def request(self, decision: Decision) -> Request:
@@ -69,5 +69,5 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
         hidden = hidden_tools(viewer(request))
         of_requests = Q(request__isnull=False, subject__in=[f"tool:{name}" for name in hidden])
-        of_runs = Q(request=None, run__in=Request.objects.filter(tool__in=hidden, run__isnull=False).values("run"))
+        of_runs = Q(subject="", run__in=Request.objects.filter(tool__in=hidden, run__isnull=False).values("run"))
         return super().get_queryset(request).exclude(of_requests | of_runs)

@@ -17,7 +17,7 @@ from approvals.desk.precedents import precedents, recent_reasons
 from approvals.desk.values import Layout
 from approvals.in_force import in_force
 from approvals.models import AuditEntry, Kind, Request, Reservation, Status, Tool, User
-from approvals.quorum import is_met, progress
+from approvals.quorum import groups_shut_out, is_met, progress
 from approvals.stops import stop_on
 
 _ENTRIES, _CHOICES = 100, 20
@@ -70,6 +70,7 @@ def _standing(request: Request, user: User) -> dict[str, Any]:
     return {
         "today": today,
         "demands": demands,
+        "shut_out": groups_shut_out(request, today) if is_pending else [],
         "progress": [] if is_plain or not is_pending else progress(request, today),
         "votes": list(standing_votes(request)) if is_pending and request.voters else [],
         "has_voted": is_pending and user.username in request.voters and not is_met(request, demands, today),

@@ -74,7 +74,7 @@ class Tally:
 
     @classmethod
     def take(cls, today: InForce) -> Self:
-        names = ("status", "requester_id", "executor", "tool", "deciders", "excused")  # all that access depends on
+        names = ("status", "requester_id", "executor", "like_tool", "deciders", "excused")  # all that access depends on
         alike: Counter[tuple[Any, ...]] = Counter()
         for row in Request.objects.filter(status__in=OPEN).values_list(*names).annotate(count=Count("*")):
             status, requester, executor, tool, deciders, excused, count = row

@@ -233,6 +233,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="request",
+            name="like_tool",
+            field=models.CharField(
+                blank=True, help_text="Whose group sees it: as a rule, its own tool's.", max_length=128
+            ),
+        ),
+        migrations.AddField(
+            model_name="request",
             name="reminded_at",
             field=models.DateTimeField(null=True),
         ),
@@ -328,6 +335,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="user",
+            name="oidc_granted",
+            field=models.JSONField(default=dict, help_text="The roles and groups that their last sign-in gave."),
+        ),
+        migrations.AddField(
+            model_name="user",
             name="oidc_subject",
             field=models.CharField(blank=True, max_length=600),
         ),
@@ -379,7 +391,7 @@ class Migration(migrations.Migration):
                     "status",
                     "requester",
                     "executor",
-                    "tool",
+                    "like_tool",
                     "deciders",
                     "excused",
                     "handed_to",

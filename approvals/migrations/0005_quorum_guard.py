@@ -32,7 +32,7 @@ def _fill_in(apps: Any, editor: Any) -> None:
     for rule in objects("Rule").all():
         values = {key: getattr(rule, key) for key in ("version", "when", "then", "terms", "active")}
         objects("RuleVersion").create(rule=rule, seq=seq, **values)
-    objects("Request").update(declared_risk=F("risk"))
+    objects("Request").update(declared_risk=F("risk"), like_tool=F("tool"))
     for name in objects("User").values_list("username", flat=True):
         approved = objects("Request").filter(kind="action", decided_by=name).exclude(status="rejected")
         approved.update(voters=[name])

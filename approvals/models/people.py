@@ -71,6 +71,7 @@ class User(AbstractBaseUser):
     require_totp = models.BooleanField("require TOTP", default=False, help_text="They need an authenticator app.")
     oidc = models.BooleanField("OIDC", default=False, help_text="They sign in at the OIDC provider, with no password.")
     oidc_subject = models.CharField(max_length=600, blank=True)
+    oidc_granted = models.JSONField(default=dict, help_text="The roles and groups that their last sign-in gave.")
     sessions_ended = models.PositiveIntegerField(default=0, help_text="How often all their sessions were ended.")
     created_at = models.DateTimeField(default=timezone.now)
 

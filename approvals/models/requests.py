@@ -72,6 +72,9 @@ class Request(models.Model):
 
     # The tool as it was when the current revision was made. No version: it isn't configured.
     tool = models.CharField(max_length=128, blank=True)
+    like_tool = models.CharField(
+        max_length=128, blank=True, help_text="Whose group sees it: as a rule, its own tool's."
+    )
     tool_version = models.PositiveIntegerField(null=True)
     parameters = models.TextField(blank=True)
     declared_risk = models.CharField(max_length=10, choices=Risk, default=Risk.MEDIUM, help_text="What rules see.")
@@ -126,7 +129,7 @@ class Request(models.Model):
             # Holds all that ordering and counting the queue needs.
             models.Index(
                 fields=[
-                    *("status", "requester", "executor", "tool", "deciders", "excused"),
+                    *("status", "requester", "executor", "like_tool", "deciders", "excused"),
                     *("handed_to", "risk", "expires_at", "created_seq"),
                 ],
                 name="the_queue",

@@ -16,7 +16,7 @@ def concerns(recipient: User | Destination, request: Request, reason: str, today
         return _concerns_user(today.users.get(person.username), request, reason)
     assert isinstance(recipient, Destination)
     assert recipient.group
-    group, owner = recipient.group.name, today.tool_groups.get(request.tool)
+    group, owner = recipient.group.name, today.tool_groups.get(request.like_tool)
     # Everyone in the group reads its channel, so all of them must be allowed to see the request.
     if owner not in (None, group) or reason == Action.HANDED_OVER:
         return False

@@ -51,10 +51,10 @@ def hears_of(webhook: Webhook, entry: AuditEntry) -> bool:
     if webhook.events and entry.action not in webhook.events:
         return False
     hidden = [tool for tool, group in in_force().tool_groups.items() if group not in webhook.groups]
-    if entry.request:
+    if entry.request and entry.subject:
         return entry.subject.removeprefix("tool:") not in hidden
-    # A run's answer may repeat what any of its tools returned.
-    return not (hidden and Request.objects.filter(run=entry.run, tool__in=hidden).exists())
+    # A run's questions and its answer may repeat what any of its tools returned.
+    return not (hidden and entry.run and Request.objects.filter(run=entry.run, tool__in=hidden).exists())
 
 
 def send(delivery: Delivery, webhook: Webhook) -> bool:

@@ -19,7 +19,8 @@ from approvals.rules.specs import OneOrMore
 
 def _moment(text: Any) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
+        if not 1970 < (moment := datetime.fromisoformat(text)).year < 3000:
+            raise ValueError
     except (TypeError, ValueError):
         raise ValueError("it must be a time such as 2026-03-01T09:30:00Z") from None
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -9,12 +9,16 @@ from django.utils import timezone
 
 from approvals import canonical
 from approvals.actors import Actor
+from approvals.arguments import schemas
 from approvals.in_force import in_force
 from approvals.models import Kind, Request, Rule, Then
 from approvals.rules.demands import Demand, Demands
 from approvals.rules.expressions import ExpressionError
 from approvals.rules.ledger import Charges, OverLimit, Used, charges_of, used_by_others
 from approvals.rules.scope import Scope
+
+_UNSAID = "the cause isn't shown, because the tool has secret arguments"
+_AT_A_LIMIT = "A rule would allow this, but not within its limit."
 
 
 class Call(TypedDict):
@@ -68,7 +72,7 @@ class Verdict:
         return next(match for match in self.matches if match["then"] == then)
 
 
-def judge(request: Request, arguments: dict[str, Any], *, risk: str | None = None) -> Verdict:
+def judge(request: Request, arguments: dict[str, Any], *, risk: str | None = None, used: Used | None = None) -> Verdict:
     """By today's rules."""
     if request.kind != Kind.ACTION:
         return Verdict()
@@ -83,8 +87,11 @@ def judge(request: Request, arguments: dict[str, Any], *, risk: str | None = Non
         now=timezone.now(),
     )
     today = in_force()
-    verdict = weigh(today.rules, Scope(call), used_by_others(request), call["now"])
+    verdict = weigh(today.rules, Scope(call), used or used_by_others(request), call["now"])
     verdict.rulebook = today.rulebook
+    if schemas.load(request.parameters).has_secrets:  # a cause may quote one, or something made from one
+        verdict.matches = [match | {"error": match["error"] and _UNSAID} for match in verdict.matches]
+        verdict.limits_met = [_AT_A_LIMIT] * bool(verdict.limits_met)
     return verdict
 
 

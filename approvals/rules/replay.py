@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from approvals import canonical, limits
 from approvals.actors import SYSTEM
+from approvals.arguments.secrets import masked
 from approvals.models import Kind, Request, Revision, Rule, Status, Then, Tool
 from approvals.rules.judge import Call, Verdict, weigh
 from approvals.rules.ledger import Imagined
@@ -124,11 +125,13 @@ def _terms(verdict: Verdict) -> list[Any]:
 
 
 def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call]]:
+    """With secrets masked, or the counts would give one away letter by letter."""
     risks = dict(Tool.objects.values_list("name", "risk"))
-    names = ("pk", "tool", "requester__username", "assistant", "declared_risk", "metadata", "created_at")
+    names = ("pk", "tool", "requester__username", "assistant", "declared_risk", "metadata", "created_at", "parameters")
     names += ("status", "decided_by", "current__number", "current__editor", "current__arguments_json")  # type: ignore[assignment]
     rows = actions.order_by("created_seq").values_list(*names).iterator(chunk_size=100)
-    for pk, tool, requester, assistant, risk, metadata, at, status, decided_by, revision, editor, arguments in rows:
+    for pk, tool, requester, assistant, risk, metadata, at, parameters, *outcome_and_arguments in rows:
+        status, decided_by, revision, editor, arguments = outcome_and_arguments
         if revision > 1:
             arguments = Revision.objects.values_list("arguments_json", flat=True).get(request=pk, number=1)
         by_people = decided_by not in ("", SYSTEM.name) and not decided_by.startswith("rule:")
@@ -138,7 +141,7 @@ def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call]]:
             requester=requester,
             assistant=assistant,
             risk=risks.get(tool, risk),
-            args=canonical.loads(arguments),
+            args=masked(parameters, canonical.loads(arguments)),
             facts={},
             metadata=canonical.loads(metadata),
             now=at,

@@ -13,7 +13,12 @@ from approvals.rules import evaluator
 from approvals.rules.expressions import activation_of, evaluate
 
 # Loops, and the functions whose time or result can grow faster than their input.
-_COSTLY = re.compile(r"\b(all|exists|exists_one|map|filter|matches|replace|join|split|format|(lastI|i)ndexOf)\b")
+_COSTLY = re.compile(r"\b(all|exists|exists_one|map|filter|matches|replace|join|split|format|quote|(lastI|i)ndexOf)\b")
+# Whatever the library may add counts as costly too, until it is listed here.
+_UNLISTED = re.compile(
+    r"\b(?!(has|size|startsWith|endsWith|contains|(lower|upper)Ascii|trim|charAt|substring|u?int|double|string|bool|"
+    r"type|dyn|timestamp|duration|get[A-Z]\w+|in)\b)\w+\s*\("
+)
 _SMALL_BYTES, _FEW_SUMS = 64 * 1024, 8
 
 
@@ -43,4 +48,4 @@ class Scope:
 
 @lru_cache(maxsize=8192)
 def _is_cheap(source: str) -> bool:
-    return not _COSTLY.search(source) and source.count("+") <= _FEW_SUMS
+    return not (_COSTLY.search(source) or _UNLISTED.search(source)) and source.count("+") <= _FEW_SUMS

@@ -76,7 +76,12 @@ def standing(request: HttpRequest, request_id: UUID) -> HttpResponse:
     detail = "" if item.status == Status.PENDING else how_it_was_decided(item)
     if request.GET.get("of") == "handover":
         return JsonResponse({"is_mine": item.handed_by == name, "detail": detail})
-    return JsonResponse({"is_mine": name in (item.decided_by, *item.voters), "detail": detail})
+    return JsonResponse(
+        {
+            "is_mine": name in (item.decided_by, *item.voters) or item.current.editor_id == viewer(request).pk,
+            "detail": detail,
+        }
+    )
 
 
 def _vote(request: HttpRequest) -> Vote:

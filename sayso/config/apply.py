@@ -14,7 +14,7 @@ from approvals.rules.specs import RuleSpec
 from approvals.text import shortened, with_markers
 from approvals.transactions import rehearsing, writing
 from sayso.config.dump import current_configuration, differences
-from sayso.config.sections import SECTIONS
+from sayso.config.sections import SECTIONS, Section
 
 Item = tuple[str, str, Any]  # a section's key, a place in the file, and a spec
 Outcomes = list[tuple[str, str]]
@@ -43,16 +43,27 @@ def _apply(items: list[Item], pruned: list[str], actor: Actor) -> Outcomes:
     for key, place, spec in items:
         section = SECTIONS[key]
         name = getattr(spec, section.name_key)
+        protections = _protections(section, name)
         with at(place):
             outcome: str = section.save(spec, actor=actor)
+        if lost := sorted(protections - _protections(section, name)):
+            outcome += f", which takes away its {' and '.join(lost)}"
         if section.active_key and spec.active is None:
             off = section.model._default_manager.filter(**{section.name_key: name, section.active_key: False})
-            outcome += ", but still turned off" * off.exists()
+            outcome += ", but it is still turned off: give it `active: true` to turn it on" * off.exists()
         outcomes.append((f"{key.removesuffix('s')} {name}", outcome))
         named.add((key, name))
     for key in pruned:
         outcomes += [(f"{key.removesuffix('s')} {name}", "turned off") for name in _prune(key, named, actor)]
     return outcomes
+
+
+def _protections(section: Section, name: str) -> set[str]:
+    """An admin may have added these, which a file that leaves them out takes away."""
+    stored = section.model._default_manager.filter(**{section.name_key: name}).first()
+    return (
+        section.describe(stored).keys() & {"require_totp", "group", "email", "limit", "approvals"} if stored else set()
+    )
 
 
 def _prune(key: str, named: set[tuple[str, str]], actor: Actor) -> Iterator[str]:

@@ -51,7 +51,10 @@ def migrate() -> None:
             _connect()
             executor = MigrationExecutor(connection)
         except DatabaseError as error:
-            raise SetupError(f"Can't open the database: {' '.join(str(error).split())}") from None
+            cause = " ".join(str(error).split()).rstrip(".?") + "."
+            is_a_file = connection.vendor == "sqlite"
+            mending = "Check SAYSO_HOME." if is_a_file else "Start PostgreSQL, or correct SAYSO_DATABASE_URL."
+            raise SetupError(f"Can't open the database: {cause} {mending}") from None
         loader = executor.loader
         if any(
             app == "approvals" or app == "agents" for app, _ in loader.applied_migrations.keys() - loader.graph.nodes

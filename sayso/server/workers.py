@@ -7,13 +7,13 @@ import time
 from celery.worker import WorkController, state
 from django.db import close_old_connections
 
-from agents.sweep import Sweep
-from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, EXECUTE, RUNS_QUEUE
+from agents.sweep import SWEEP_SECONDS, Sweep
+from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, EXECUTE, RUNS_QUEUE, run_was_put_off
 from sayso.celery import new_app
 
 logger = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 1.0
+_GATHER_SECONDS = 0.01
 _DRAIN_SECONDS = 10.0
 _DELIVERY_SLOTS = 8
 
@@ -46,12 +46,19 @@ class Workers:
 
     def _keep_sweeping(self) -> None:
         while not self._stopping.is_set():
+            next_sweep = time.monotonic() + SWEEP_SECONDS
             try:
-                self._sweep.once()
+                run_was_put_off.clear()
+                pause = self._sweep.once()
+                while (left := next_sweep - time.monotonic()) > 0:
+                    if run_was_put_off.wait(min(pause, left)) or pause < left:
+                        time.sleep(_GATHER_SECONDS)
+                        run_was_put_off.clear()
+                        pause = self._sweep.wake_runs()
             except Exception:
                 logger.exception("The sweep failed, and will try again")
+                self._stopping.wait(SWEEP_SECONDS)
             close_old_connections()
-            self._stopping.wait(_SWEEP_SECONDS)
 
 
 def _worker(queue: str, slots: int) -> WorkController:

@@ -1,6 +1,6 @@
 // A part of a page that is fetched again when its socket says so.
 
-import { parsed } from "./dom.js";
+import { byId, parsed } from "./dom.js";
 import { get } from "./http.js";
 import { listen } from "./socket.js";
 import { localiseTimes } from "./times.js";
@@ -10,6 +10,7 @@ export function keepLive(region) {
   const sent = new WeakMap([...region.children].map((child) => [child, child.outerHTML]));
   let loading = false;
   let stale = false;
+  let draft = "";
 
   function update(fresh) {
     const old = new Map([...region.children].map((child) => [sent.get(child), child]));
@@ -34,16 +35,22 @@ export function keepLive(region) {
       while (stale) {
         stale = false;
         update(parsed(await get(region.dataset.address)).getElementById(region.id));
+        showDraft();
       }
     } finally {
       loading = false;
     }
   }
 
+  function showDraft(text = draft) {
+    draft = text;
+    if (byId("draft")) byId("draft").textContent = text;
+  }
+
   // A fetch that fails is made up for when the socket next connects.
   listen(
     () => region.dataset.socket,
-    () => refresh().catch(() => {}),
+    (event) => ("draft" in event ? showDraft(event.draft) : refresh().catch(() => {})),
     refresh,
   );
 }

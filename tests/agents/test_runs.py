@@ -6,12 +6,14 @@ from decimal import Decimal
 from functools import partial
 
 import pytest
+from agents.costs import Usage
 
 from agents.actions.end import cancel_run
-from agents.actions.turn import LeaseLost, store_reply, take_turn
+from agents.actions.steps import store_reply
+from agents.actions.turn import LeaseLost, take_turn
 from agents.advance import advance
-from agents.costs import Usage
 from agents.execution import execute
+from agents.providers.client import ModelCall, Prompt
 from agents.providers.replies import Reply
 from approvals.actions.resolve import Resolution, resolve
 from approvals.errors import Forbidden, NotClaimable
@@ -310,7 +312,7 @@ def test_a_worker_that_has_lost_its_lease_cannot_write(model, later):
     later(seconds=31)
     assert take_turn(run.pk)
     with pytest.raises(LeaseLost):
-        store_reply(frozen, Reply("Stale.", [], False, 1, 1), [])
+        store_reply(frozen, ModelCall(frozen.run.definition.model, Prompt([])), Reply("Stale.", [], False), [])
 
 
 def test_nothing_runs_for_a_requester_who_has_left(model):

@@ -5,15 +5,19 @@ import json
 import pytest
 
 from approvals import search
+from approvals.actions.hand_over import Handover, hand_over
 from approvals.errors import WrongGroup
 from approvals.models import AuditEntry, Decision
 from tests.support.cast import (
+    actor,
     external_tool,
     file,
+    fresh,
     http_tool,
     pending,
     refund_of,
     reviewer,
+    rule,
     start,
     vote,
 )
@@ -115,3 +119,40 @@ def test_a_socket_follows_the_groups_as_they_change(people, server):
         reviewer("ana")
         file(tool="payroll")
         assert len(rows_up_to(file())) == 1
+
+
+def test_a_question_goes_to_the_group_whose_tool_its_run_used(model, api, browse):
+    http_tool(model, "look_up", read_only=True, group="finance")
+    model.turns = [[call("look_up", {})], [call("ask_person", {"question": "Is wages4711 right?"})]]
+    [question] = pending(start())
+    assert ["wages4711" in api(who, "GET /requests").text + browse(who).get("/").text for who in ("ana", "ben")] == [
+        True,
+        False,
+    ]
+    vote(question, "answer", answer="Yes.")
+    assert [str(question.pk) in browse(who).get("/?view=decided&q=wages4711").text for who in ("ana", "ben")] == [
+        True,
+        False,
+    ]
+
+
+def test_giving_a_tool_a_group_ends_outsiders_votes_and_hand_overs_and_escalation_says_if_it_is_in_vain(browse):
+    external_tool()
+    reviewer("lee", "legal")
+    rule("review", "true", approvals=2, escalate_to="legal", escalate_after=60)
+    request = hand_over(vote(file(), by="lee").pk, Handover(to="ben"), actor=actor("ana"))
+    external_tool(group="finance")
+    assert (fresh(request).voters, browse("ana").get("/desk/changes").json()["counts"]["mine"]) == ([], 1)
+    assert "nobody in legal may decide this" in browse("ana").get(request.get_absolute_url()).text
+
+
+def test_neither_a_rules_error_nor_a_replay_gives_a_secret_away(api, browse):
+    external_tool(parameters={"properties": {"pin": {"writeOnly": True}}})
+    rule("deny", '{"a": true}[args.pin]')
+    request = file({"pin": "wages4711"})
+    assert "wages4711" not in api("ana", f"GET /requests/{request.pk}").text + repr([*AuditEntry.objects.values()])
+    form = {"name": "deny", "when": 'args.pin.startsWith("w")', "then": "deny", "active": "on"}
+    answers = [
+        browse("root").post("/admin/approvals/rule/replay/", form | more).getvalue() for more in ({}, {"when": "false"})
+    ]
+    assert answers[0] == answers[1]

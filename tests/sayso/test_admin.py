@@ -17,6 +17,7 @@ TOOL = {
     "method": "POST",
     "timeout": 5,
 }
+LIMITS = {"burst": 1, "timeout": 60, "idle_timeout": 9}
 
 
 def url(model, view, *arguments):
@@ -33,7 +34,7 @@ def last_entry():
     [
         (User, "user:new", {"username": "new", "is_active": "on", "is_reviewer": "on", "group_names": "a\r\nb"}),
         (Rule, "rule:new", {"name": "new", "when": "true", "then": "review"}),
-        (Provider, "provider:new", {"name": "new", "base_url": "http://127.0.0.1:1/v1"}),
+        (Provider, "provider:new", {"name": "new", "base_url": "http://127.0.0.1:1/v1"} | LIMITS),
         (Model, "model:new", {"name": "new", "provider": 1, "model": "m", "input_price": "0.15", "output_price": 0}),
         (Tool, "tool:new", TOOL | {"name": "new", "url": "http://127.0.0.1:1/"}),
         (Tool, "tool:new", TOOL | {"name": "new", "kind": "external"}),

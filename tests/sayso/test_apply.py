@@ -121,3 +121,8 @@ def test_applying_again_does_not_turn_on_what_was_turned_off(apply):
     configure(users=[{"username": "ana", "active": False}])
     apply(EXAMPLE)
     assert not User.objects.get(username="ana").is_active
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples" / "providers").iterdir()), ids=lambda path: path.stem)
+def test_each_providers_example_applies(apply, example):
+    assert "created assistant helper" in apply(example.read_text())

@@ -27,8 +27,20 @@ EVERYTHING = {
         }
     ],
     "oidc_groups": [{"name": "/a b", "roles": ["admin"], "groups": ["g"]}],
-    "providers": [{"name": "p", "base_url": "http://127.0.0.1:1/v1", "api_key_env": "KEY"}],
-    "models": [{"name": "m", "provider": "p", "model": "m", "input_price": 0.000001, "output_price": 10}],
+    "providers": [
+        {
+            "name": "p",
+            "base_url": "http://127.0.0.1:1/v1",
+            "api_key_env": "KEY",
+            "rate": 0.5,
+            "burst": 2,
+            "stream": False,
+        }
+    ],
+    "models": [
+        {"name": "m", "provider": "p", "model": "m", "input_price": 0.000001, "output_price": 10, "cached_price": 0},
+        {"name": "n", "provider": "p", "model": "n", "aliases": ["N2"]},
+    ],
     "tools": [
         {
             "name": "h",
@@ -44,6 +56,7 @@ EVERYTHING = {
     ],
     "assistants": [
         {"name": "a", "model": "m", "tools": ["h"], "instructions": "\n".join(AWKWARD), "claims_risk": True}
+        | {"fallbacks": ["n2"], "summary_model": "n", "temperature": 0, "daily_budget": 2.5}
     ],
     "rules": [
         {"name": "one", "when": "true", "then": "allow", "limit": {"sum": "args.a", "max": 0.25, "window": 60}},
@@ -126,3 +139,9 @@ def test_prune_turns_off_what_the_files_own_sections_leave_out(model, sayso):
     assert {user.username for user in User.objects.filter(is_active=True)} == {"ana", "ben"}
     assert (Rule.objects.get().version, Tool.objects.filter(active=True).count()) == (2, 2)
     assert "still turned off" in sayso("apply", text={"users": [{"username": "bot", "roles": ["requester"]}]})
+
+
+def test_apply_says_which_protections_a_file_takes_away(sayso):
+    sayso("apply", text=EVERYTHING)
+    shown = sayso("apply", text={"groups": [{"name": "empty"}], "tools": [{"name": "h", "kind": "external"}]})
+    assert "group empty, which takes away its require_totp\nchanged tool h, which takes away its group" in shown

@@ -69,6 +69,7 @@ def test_a_miss_says_what_happened_instead(rules):
         ("tests: [{tool: t, expect: alow}]", "tests[0]: expect:"),
         ("tests: [{tool: t, args: {}, expect: allow}]", "args: unknown key"),
         ("tests: [{tool: t, now: noon, expect: allow}]", "now: it must be a time"),
+        ("tests: [{tool: t, now: '0001-01-01', expect: allow}]", "now: it must be a time"),
         ("{config: missing.yaml, tests: [{tool: t, expect: allow}]}", "missing.yaml: It can't be read"),
     ],
 )

@@ -150,6 +150,24 @@ def work():
     raise AssertionError("the work never ends")
 
 
+def provider(url, **more):
+    configure(providers=[{"name": "local", "base_url": url, **more}])
+
+
+def small_model(**more):
+    configure(models=[{"name": "small", "provider": "local", "model": "s-1", **more}])
+
+
+def finished(**more):
+    run = start(**more)
+    work()
+    return fresh(run)
+
+
+def steps_of(run, kind=None):
+    return list(run.steps.filter(kind=kind) if kind else run.steps.exclude(kind="message"))
+
+
 def requests_of(run, **filters):
     return list(Request.objects.filter(run=run.pk, **filters).order_by("created_seq"))
 

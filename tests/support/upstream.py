@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,6 +17,25 @@ def completion(calls=(), text=None, finish=None):
     message = {"role": "assistant", "content": text} | ({"tool_calls": list(calls)} if calls else {})
     choice = {"message": message, "finish_reason": finish or ("tool_calls" if calls else "stop")}
     return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+
+
+def sse(*chunks, end=True):
+    return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n" * end
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+
+
+def streamed(body):
+    """A whole completion, as a provider would stream it."""
+    [choice], chunks = body["choices"], []
+    for index, each in enumerate(choice["message"].get("tool_calls", [])):
+        name, text = each["function"]["name"], each["function"]["arguments"]
+        chunks.append(delta(tool_calls=[each | {"index": index, "function": {"name": name, "arguments": text[:5]}}]))
+        chunks.append(delta(tool_calls=[{"index": index, "function": {"arguments": text[5:]}}]))
+    opening = delta(role="assistant", content=choice["message"]["content"])
+    return sse(opening, *chunks, delta(choice["finish_reason"]), {"choices": [], "usage": body["usage"]})
 
 
 @dataclass
@@ -32,7 +52,10 @@ class Received:
 
 
 class Upstream(ThreadingHTTPServer):
-    """`turns` holds what the model does in each turn of any run: a list of calls, a whole body, or (status, body)."""
+    """`turns` holds what the model does in each turn of any run: a list of calls, a whole body, or (status, body).
+
+    `on_prompt` may return one of these instead. A body may be an iterator, which is sent piece by piece.
+    """
 
     request_queue_size = 256
 
@@ -55,7 +78,7 @@ class Upstream(ThreadingHTTPServer):
 
     def reply_to(self, prompt):
         self.prompts.append(prompt)
-        self.on_prompt(prompt)
+        instead = self.on_prompt(prompt)
         messages = prompt.json["messages"]
         asked = [each["id"] for message in messages for each in message.get("tool_calls", [])]
         answered = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
@@ -63,7 +86,10 @@ class Upstream(ThreadingHTTPServer):
             return 400, {"error": {"message": "each tool call needs its own id and one result"}}
         step = sum(message["role"] == "assistant" for message in messages)
         turn = self.turns[step] if step < len(self.turns) else completion(text="Done.")
-        return turn if isinstance(turn, tuple) else (200, completion(turn) if isinstance(turn, list) else turn)
+        turn = instead if isinstance(instead, tuple | list | dict) else turn
+        if isinstance(turn, list):
+            return 200, streamed(completion(turn)) if prompt.json.get("stream") else completion(turn)
+        return turn if isinstance(turn, tuple) else (200, turn)
 
     def handle_error(self, request, client_address):
         """Sayso is killed on purpose, and times out on purpose."""
@@ -83,6 +109,12 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             return
         status, content, *headers = reply
+        if isinstance(content, Iterator):
+            self.send_response(status)
+            self.end_headers()
+            for piece in content:
+                self.wfile.write(piece.encode())
+            return
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         self.send_response(status)
         for name, value in {"Content-Length": len(data), **(headers[0] if headers else {})}.items():

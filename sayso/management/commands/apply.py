@@ -33,7 +33,7 @@ class Command(SaysoCommand):
         for name, outcome in outcomes:
             what, _, remark = outcome.partition(", ")
             if outcome != "unchanged" and (remark or not dry_run):
-                lines.append(f"{what} {name}" + (f", {remark}: give it `active: true` to turn it on" if remark else ""))
+                lines.append(", ".join(filter(None, [f"{what} {name}", remark])))
         same = sum(outcome.startswith("unchanged") for _, outcome in outcomes)
         counts = f"{len(outcomes) - same} {'would change' if dry_run else 'changed'}, {same} unchanged."
         self.stdout.write("\n".join([*lines, counts]))

@@ -13,7 +13,7 @@ from approvals.errors import InvalidInput, Refusal
 from approvals.in_force import in_force
 from approvals.inputs import Input
 from approvals.links import absolute
-from approvals.models import Request, Rule, Tool
+from approvals.models import Group, Request, Rule, Tool
 from approvals.rules.examples import RuleTest
 from approvals.rules.judge import Verdict
 from approvals.rules.replay import replay, with_changes
@@ -84,9 +84,13 @@ class Command(SaysoCommand):
 def _stated_in(config: Path, turned_off: Iterable[Rule] = ()) -> tuple[list[Rule], dict[str, Tool]]:
     """Its rules and its tools. As in `apply`, a rule that is turned off stays so unless the file says otherwise."""
     rules, tools, off = [], {}, {rule.name for rule in turned_off}
+    groups = set(Group.objects.values_list("name", flat=True))
     with at(str(config)):
         for key, place, spec in read_items(read_configuration(config)):
             with at(place):
+                groups |= {spec.name} if key == "groups" else set(spec.groups) if key == "users" else set()
+                for group in {spec.group, spec.escalate_to} - groups - {None} if key == "rules" else ():
+                    print(f"sayso: {config}: {place}: nothing here makes the group {group!r}.", file=sys.stderr)
                 if key == "rules" and (spec.active is not None or spec.name not in off):
                     rules.append(spec.unsaved())
                 elif key == "tools":

@@ -71,7 +71,7 @@ def _follow(run: Run) -> None:
     while True:
         if (seq := last_seq()) != seen_seq:
             seen_seq = seq
-            run.refresh_from_db(fields=["status", "output", "error"])
+            run.refresh_from_db(fields=["status", "output", "error", "budget", "fence"])
             for event, line in _progress(run):
                 if event not in said:
                     said.add(event)
@@ -83,12 +83,16 @@ def _follow(run: Run) -> None:
 
 def _progress(run: Run) -> Iterator[tuple[object, str]]:
     for entry in load_transcript(run.pk):
+        if error := entry.step.content.get("error"):
+            yield entry.step.pk, f"{entry.step.author} failed: {_one_line(error)}"
         if entry.step.kind == Step.Kind.REPLY and entry.exchanges and entry.step.content["text"]:
             yield entry.step.pk, f"{entry.step.author} says: {_one_line(entry.step.content['text'])}"
         for exchange in entry.exchanges:
             yield exchange.id, f"{exchange.name} {_one_line(exchange.shown_json)}"
             if state := _state(exchange):
                 yield (exchange.id, state), f"  {exchange.name}: {state}"
+    if run.budget and run.status == RunStatus.WAITING:
+        yield (run.budget, run.fence), f"A budget is reached, so it waits for a person at {absolute('/')}"
 
 
 def _state(exchange: Exchange) -> str:

@@ -106,3 +106,15 @@ def test_every_page_says_so(model, browse):
         assert [path for path in paths if "&lt;b&gt;Audit" not in browse(who).get(path).text] == []
     outside = browse(None).get("/accounts/login/").text
     assert ("The stop switch is on" in outside, "Audit" in outside) == (True, False)
+
+
+def test_one_that_goes_back_gets_its_whole_wait_again(later):
+    rule("review", "true", deadline=3600, fresh_for=1800)
+    request = file()
+    later(seconds=1790)
+    vote(request)
+    turn_on(Switch(), actor=OPERATOR)
+    for seconds in (1801, 3000):
+        later(seconds=seconds)
+        lapse_overdue()
+    assert fresh(request).status == "pending"

@@ -9,7 +9,7 @@ from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.actors import OPERATOR
 from approvals.errors import Forbidden, NotFound
 from approvals.models import AuditEntry, Token
-from tests.support.cast import actor, file, last_details, reviewer
+from tests.support.cast import actor, file, last_details, reviewer, user
 
 pytestmark = pytest.mark.usefixtures("people")
 
@@ -102,3 +102,12 @@ def test_the_command_names_lists_and_revokes(capsys):
     call_command("token", "bot", "--list")
     assert re.search(r"\trevoked\trequester\t20.*\tnever\tshop\n", capsys.readouterr().out)
     assert status(secret) == 401
+
+
+def test_the_admin_panel_shows_a_secret_once_and_invites_no_reviewer_who_has_a_token(browse):
+    root = browse("root")
+    page = root.post("/admin/approvals/user/", {"action": "new_token", "_selected_action": user("bot").pk})
+    assert (status(re.search(r"sayso_[\w-]{40,}", page.text)[0]), "messages" in page.cookies) == (200, False)
+    token("ana")
+    page = root.post("/admin/approvals/user/", {"action": "invite", "_selected_action": user("ana").pk})
+    assert "already has a way to sign in" in page.text

@@ -151,7 +151,7 @@ def test_an_edit_can_raise_the_demands_past_its_editor():
     request = vote(file(), by="ben", arguments=refund_of(40_000))
     assert (request.status, waits_for(request)) == ("pending", {"ana", "fay", "finn"})
     assert request.expires_at - request.created_at < timedelta(minutes=5)
-    assert vote(request).status == "approved"
+    assert take(vote(request)).voters == ["ana"]
 
 
 def test_independent_keeps_out_whoever_started_the_run_and_the_model_hears_every_comment(model):

@@ -6,7 +6,8 @@ import pytest
 
 from approvals import canonical
 from approvals.actions.cancel import cancel
-from approvals.errors import NotClaimable
+from approvals.actions.resolve import Resolution, resolve
+from approvals.errors import ConflictingResult, NotClaimable
 from approvals.sweep import lapse_overdue
 from tests.support.cast import actor, file, fresh, race, refund_of, report, rule, take, vote
 
@@ -124,5 +125,14 @@ def test_a_late_claim_counts_from_then(later):
 def test_changing_a_rule_keeps_what_was_used():
     limited()
     allowed(100)
-    limited(max=110, window=7200)
+    limited(max=110, window=7200, sum=" args.amount ")
     assert allowed(11, 10) == [False, True]
+
+
+def test_what_was_taken_for_failed_and_then_turns_out_done_counts_again():
+    limited()
+    request = report(take(file(refund_of(100))), "unknown")
+    resolve(request.pk, Resolution(outcome="failed"), actor=actor("ana"))
+    with pytest.raises(ConflictingResult):
+        report(request, "succeeded")
+    assert allowed(1) == [False]

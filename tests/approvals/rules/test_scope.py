@@ -2,7 +2,7 @@
 
 import pytest
 
-from approvals.rules import evaluator
+from approvals.rules import evaluator, scope
 from tests.support.cast import file, rule
 
 pytestmark = pytest.mark.usefixtures("people")
@@ -12,6 +12,7 @@ ENDLESS = {
     "a long loop": "args.items.all(a, args.items.all(b, a + b >= 0))",
     "slow steps": 'args.items.all(a, !args.text.matches("(a|b)*c[ab]{900}"))',
     "doubling": "[args.text]" + ".map(a, a + a + a + a + a + a + a + a)" * 8 + '[0].lowerAscii() != ""',
+    "quoting": "size(" + "strings.quote(" * 28 + '\'""""\'' + ")" * 28 + ") > 0",
     "squaring": 'args.text.replace("a", args.text).size() > 0',
 }
 
@@ -38,3 +39,8 @@ def test_loops_give_the_same_values_there_as_here_and_survive_the_evaluators_dea
     evaluator._process.kill()
     evaluator._process.wait()
     assert [file(arguments).status for arguments in (ours, {"to": ours["to"][:1]})] == ["pending", "approved"]
+
+
+def test_only_what_is_known_to_be_cheap_runs_in_the_server_itself():
+    sources = ['tool in ("a") && size(args.a) > now.getHours()', "strings.quote(tool) == ''", "tool.reverse() == ''"]
+    assert [scope._is_cheap(source) for source in sources] == [True, False, False]

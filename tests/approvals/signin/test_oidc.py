@@ -116,3 +116,10 @@ def test_an_issuer_needs_tls_and_a_client():
     for variables in ({"ISSUER": "http://id.example.com", "CLIENT_ID": "a"}, {"ISSUER": "https://id.example.com"}):
         with pytest.raises(SetupError):
             oidc_settings({f"SAYSO_OIDC_{name}": value for name, value in variables.items()})
+
+
+def test_what_a_mapping_no_longer_gives_is_taken_away(provider, come_in):
+    provider.person("zoe", "staff", "it")
+    come_in("zoe")
+    configure(oidc_groups=[{"name": "it"}])
+    assert come_in("zoe").context["user"].roles == ["reviewer"]

@@ -1,0 +1,121 @@
+"""Stores what came of a call to a model. Every call becomes a step, so the steps add up to the bill."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from agents.actions.end import end
+from agents.actions.turn import Turn, put_off
+from agents.actions.wake import queue_if_settled
+from agents.calls import Invalid
+from agents.models import Model, Run, RunStatus, Step, Wait
+from agents.models.runs import StepContent, StoredCall
+from agents.providers import traffic
+from agents.providers.client import ModelCall
+from agents.providers.errors import Fault, ProviderError
+from agents.providers.replies import Reply
+from agents.providers.tries import LONGEST_RETRY_AFTER, Tries
+from agents.tools import ask
+from agents.usage.days import count_step
+from approvals import limits
+from approvals.actions.propose import Checked, Origin, file_request
+from approvals.actors import WORKER, Actor, Via
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.text import shortened
+from approvals.transactions import writing
+
+_AFTER_AN_OVERFLOW = 0.7
+
+
+def store_reply(turn: Turn, call: ModelCall, reply: Reply, calls: list[Checked | Invalid]) -> None:
+    """Stores a reply and all its requests together. The run then waits for them, or ends if there are no calls."""
+    run = turn.run
+    with writing("store_reply"):
+        turn.check()
+        invalid = [each.error for each in calls if isinstance(each, Invalid)]
+        step = _record(run, call, Step.Kind.REPLY, Action.RUN_STEPPED, text=reply.text, invalid_calls=invalid)
+        content = StepContent(text=reply.text, calls=[_file(run, each) for each in calls])
+        if reply.carried:
+            content["carried"] = reply.carried
+        _save(step, content, run)
+        turn.held.update(status=RunStatus.WAITING, due_at=None, tries={}, waits_for="", draft="")
+        if calls:
+            queue_if_settled(run.pk)
+        else:
+            end(run, RunStatus.COMPLETED, actor=WORKER, output=reply.text)
+
+
+def store_summary(turn: Turn, call: ModelCall, text: str, covers: list[int]) -> None:
+    with writing("store_summary"):
+        turn.check()
+        step = _record(turn.run, call, Step.Kind.SUMMARY, Action.RUN_SUMMARISED, text=text)
+        _save(step, StepContent(text=text, covers=covers), turn.run)
+        put_off(turn)
+
+
+def store_failure(turn: Turn, call: ModelCall, error: ProviderError, models: Sequence[Model]) -> None:
+    """The run then asks the next of the models, backs off without its worker, or fails."""
+    run, model, tries = turn.run, call.model, Tries(**turn.run.tries)
+    pause = tries.after(error, model, models, was_paid=call.tokens().input > 0)
+    windows = dict(run.windows)
+    if error.fault == Fault.TOO_LONG:
+        windows[model.name] = int(
+            min(call.prompt.estimated_tokens, windows.get(model.name, 10**9)) * _AFTER_AN_OVERFLOW
+        )
+    with writing("store_failure"):
+        turn.check()
+        _store_unused(run, call, str(error))
+        if error.fault == Fault.RATE:
+            traffic.pause(model.provider, min(error.retry_after, LONGEST_RETRY_AFTER))
+        if pause is None:
+            end(run, RunStatus.FAILED, actor=WORKER, error=str(error))
+        else:
+            until = timezone.now() + timedelta(seconds=pause) if pause else None
+            put_off(turn, until, waits_for=Wait.RETRY, tries=asdict(tries), windows=windows)
+
+
+def store_dropped(run: Run, call: ModelCall) -> None:
+    """The run has moved on without this call, but it still cost something."""
+    with writing("store_failure"):
+        _store_unused(run, call, "This reply was dropped, because the run was cancelled or got a message meanwhile.")
+
+
+def _store_unused(run: Run, call: ModelCall, cause: str) -> None:
+    text = shortened(call.without_key(call.assembly.text), limits.OUTPUT_CHARACTERS)
+    step = _record(run, call, Step.Kind.FAILURE, Action.RUN_CALL_FAILED, error=cause)
+    _save(step, StepContent(text=text, error=cause), run)
+
+
+def _record(run: Run, call: ModelCall, kind: str, action: Action, **details: Any) -> Step:
+    tokens, model, number = call.tokens(), call.model, run.next_step_number()
+    usage = {
+        "input_tokens": tokens.input,
+        "cached_tokens": tokens.cached,
+        "output_tokens": tokens.output,
+        "is_estimated": tokens.is_estimated,
+        "cost_picodollars": tokens.cost_on(model),
+    }
+    prices = {"input": model.input_price, "cached": model.cached_price, "output": model.output_price}
+    details |= {"step": number, "model": model.name, "provider": model.provider.name, "prices": prices, **usage}
+    entry = record(action, actor=WORKER, run=run.pk, details=details)
+    times = {"created_at": entry.at, "first_token_ms": call.first_token_ms, "latency_ms": call.latency_ms}
+    return Step(run=run, number=number, kind=kind, author=model.name, **times, **usage)
+
+
+def _save(step: Step, content: StepContent, run: Run) -> None:
+    step.content_json = json.dumps(content)
+    step.save(force_insert=True)
+    count_step(step, run.definition.assistant.name)
+
+
+def _file(run: Run, call: Checked | Invalid) -> StoredCall:
+    if isinstance(call, Invalid):
+        return StoredCall(name=call.name, error=call.error)
+    origin = Origin(run.pk, run.pk, run.definition.assistant.name, run.last_message_seq)
+    request = file_request(call, actor=Actor.of(run.requester, Via.ASSISTANT), origin=origin)
+    return StoredCall(name=request.tool or ask.NAME, request=str(request.pk))

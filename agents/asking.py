@@ -1,0 +1,67 @@
+"""One call to a model on a run's behalf: it shows the text as it comes, and stores the call however it ends."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from asgiref.sync import sync_to_async
+from django.db import close_old_connections
+
+from agents.actions.steps import store_dropped, store_failure
+from agents.actions.turn import LeaseLost, Turn, show_draft
+from agents.models import Model
+from agents.providers.client import ModelCall, Prompt
+from agents.providers.errors import ProviderError
+from agents.providers.replies import Reply
+from approvals.faults import fault_point
+
+_LOOK_SECONDS, _LOOKS_WHEN_SILENT, _DRAFT_CHARACTERS = 0.3, 10, 4000
+
+
+@dataclass(frozen=True)
+class Asker:
+    turn: Turn
+    model: Model
+    among: Sequence[Model]  # with those that may be asked instead
+    blot: Callable[[str], str] | None = None  # None for a call whose text is not shown
+
+    async def ask(self, prompt: Prompt, store: Callable[[ModelCall, Reply], None]) -> Reply | None:
+        """Returns None if the call failed. `store` may raise a ProviderError too, for a reply that is of no use."""
+        call = ModelCall(self.model, prompt)
+        try:
+            try:
+                reply = await self._watched(call)
+                fault_point("model:after")
+                await sync_to_async(store)(call, reply)
+            except ProviderError as error:
+                await sync_to_async(store_failure)(self.turn, call, error, self.among)
+                return None
+        except LeaseLost:
+            await sync_to_async(store_dropped)(self.turn.run, call)
+            raise
+        return reply
+
+    async def _watched(self, call: ModelCall) -> Reply:
+        """Hangs up as soon as the run no longer wants the reply."""
+        completing, shown = asyncio.create_task(call.complete()), 0
+        try:
+            for look in count(1):
+                if (await asyncio.wait([completing], timeout=_LOOK_SECONDS))[0]:
+                    break
+                if call.assembly.size != shown or look % _LOOKS_WHEN_SILENT == 0:
+                    shown = call.assembly.size
+                    await sync_to_async(self._show)(call.without_key(call.assembly.text))
+            return completing.result()
+        finally:
+            completing.cancel()
+            await asyncio.gather(completing, return_exceptions=True)
+
+    def _show(self, text: str) -> None:
+        # Without its last word, which may be the first half of a secret.
+        draft = self.blot(text[: max(map(text.rfind, " \n\u3002")) + 1])[-_DRAFT_CHARACTERS:] if self.blot else ""
+        try:
+            if not (show_draft(self.turn, draft) if draft else self.turn.held.exists()):
+                raise LeaseLost
+        finally:
+            close_old_connections()

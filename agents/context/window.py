@@ -1,0 +1,109 @@
+"""The sliding window. The instructions, the task, and what reviewers said always stay. Other turns go whole."""
+
+import json
+from dataclasses import dataclass, replace
+
+from agents.calls import Offer
+from agents.context.tokens import estimate, head
+from agents.models import Model, Run, Step
+from agents.providers.errors import ProviderError
+from agents.transcript import Entry, conversation
+
+RESULT_TOKENS = 16_000
+_REPLY_TOKENS, _SUMMARY_TOKENS, _WRAPPING = 2048, 800, 24
+_AFTER_DROPPING = 0.6  # of the room, so that a summary is needed only now and then
+
+
+@dataclass(frozen=True)
+class Window:
+    entries: list[Entry]
+    summary: str
+    covered: list[int]
+    to_summarise: list[Entry]  # if there are any, that comes first
+    summary_tokens: int
+
+
+def prompt_limit(run: Run, model: Model, reply_tokens: int | None) -> int | None:
+    stated = model.context_tokens and model.context_tokens - (
+        reply_tokens or min(model.context_tokens // 5, _REPLY_TOKENS)
+    )
+    return min((limit for limit in (stated, run.windows.get(model.name)) if limit is not None), default=None)
+
+
+def fit(run: Run, transcript: list[Entry], model: Model, offered: list[Offer]) -> Window:
+    task, *rest = conversation(transcript)
+    last_summary = next(
+        (entry.step.content for entry in reversed(transcript) if entry.step.kind == Step.Kind.SUMMARY), None
+    )
+    summary, covered = (last_summary["text"], set(last_summary["covers"])) if last_summary else ("", set())
+    dropped = [entry for entry in rest if entry.step.number in covered]
+    kept = [entry for entry in rest if entry.step.number not in covered]
+    limit, most = prompt_limit(run, model, run.definition.max_tokens), run.definition.context_messages
+    if limit is None and most is None:
+        return Window(
+            [_with_notes(task, summary, dropped), *(e.shortened(RESULT_TOKENS) for e in kept)], summary, [], [], 0
+        )
+
+    fixed = [run.definition.instructions, *(f"{o.name} {o.description} {o.parameters}" for o in offered), task.text]
+    room = (
+        (10**9 if limit is None else limit) - sum(estimate(text) + _WRAPPING for text in fixed) - _notes_size(dropped)
+    )
+    summary_tokens = max(min(room // 5, _SUMMARY_TOKENS), 0)
+    summary = head(summary, summary_tokens)
+    kept = [entry.shortened(min(RESULT_TOKENS, room // 3 // max(len(entry.exchanges), 1))) for entry in kept]
+    sizes = {entry.step.number: _size(entry, model) for entry in kept}
+    going = []
+    if sum(sizes.values()) + estimate(summary) > room or (most and len(kept) > most):
+        room -= summary_tokens
+        for entry in _least_important_first(kept):
+            is_last = entry is kept[-1]
+            few_enough = len(sizes) <= max((most or 10**9) * _AFTER_DROPPING, 1)
+            if few_enough and sum(sizes.values()) <= room * (1 if is_last else _AFTER_DROPPING):
+                break
+            if not (is_last and entry.step.kind == Step.Kind.MESSAGE):  # that is the task now
+                going.append(entry)
+                room -= _notes_size([entry])
+                del sizes[entry.step.number]
+        if sum(sizes.values()) > room:
+            raise ProviderError(
+                f"The instructions, the tools, the task and what reviewers said don't fit the {limit:,} tokens that "
+                f"{model.name} has for a prompt."
+            )
+    going.sort(key=lambda entry: entry.step.number)
+    return Window([_with_notes(task, summary, dropped), *kept], summary, sorted(covered), going, summary_tokens)
+
+
+def _least_important_first(entries: list[Entry]) -> list[Entry]:
+    """Invalid calls, lookups, other replies, and people's messages, each oldest first. The latest two come last."""
+
+    def importance(entry: Entry) -> int:
+        if entry.step.kind == Step.Kind.MESSAGE:
+            return 3
+        return max((0 if e.request is None else 1 if e.request.read_only else 2 for e in entry.exchanges), default=2)
+
+    return [*sorted(entries[:-2], key=importance), *entries[-2:]]
+
+
+def _size(entry: Entry, model: Model) -> int:
+    calls = (f"{e.name} {e.proposed_json} {e.outcome}" for e in entry.exchanges)
+    carried = entry.carried_for(model.name)
+    reasoning = estimate(json.dumps(carried["message"], ensure_ascii=False)) if carried else 0
+    return reasoning + estimate(entry.text) + _WRAPPING // 2 + sum(estimate(call) + 2 * _WRAPPING for call in calls)
+
+
+def _feedback(entries: list[Entry]) -> list[str]:
+    return list(dict.fromkeys(note for entry in entries for exchange in entry.exchanges if (note := exchange.feedback)))
+
+
+def _notes_size(entries: list[Entry]) -> int:
+    return sum(estimate(note) + 2 for note in _feedback(entries))
+
+
+def _with_notes(task: Entry, summary: str, dropped: list[Entry]) -> Entry:
+    """In the task's own message, since some chat templates refuse two in a row from the user."""
+    if not dropped:
+        return task
+    parts = [task.text, f"[Earlier turns were left out. A model summarised them, and may be wrong:]\n{summary}"]
+    if feedback := _feedback(dropped):
+        parts.append("\n- ".join(["[What reviewers said in those turns, which still holds:]", *feedback]))
+    return replace(task, shown_text="\n\n".join(parts))

@@ -1,0 +1,33 @@
+from django.db import models
+
+
+class UsageDay(models.Model):
+    """The sums of one day's steps, written together with the steps. The usage page and budgets read these."""
+
+    day = models.DateField(help_text="In UTC.")
+    assistant = models.CharField(max_length=100)
+    model = models.CharField(max_length=100, blank=True, help_text="Empty in the row that counts actions.")
+    calls = models.BigIntegerField(default=0)
+    failures = models.BigIntegerField(default=0)
+    estimated = models.BigIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cost_picodollars = models.BigIntegerField(default=0)
+    actions = models.BigIntegerField(default=0)
+    first_token_times = models.BinaryField(default=b"", help_text="See `agents.usage.histograms`.")
+    latencies = models.BinaryField(default=b"")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["day", "assistant", "model"], name="one_row_per_day")]
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.assistant} {self.model}"
+
+
+class RaisedBudget(models.Model):
+    budget = models.CharField(max_length=200, unique=True, help_text="One run's, or one assistant's day or month.")
+    picodollars = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return self.budget

@@ -1,0 +1,85 @@
+"""A provider's limits, shared by all workers through its row. All of this is bookkeeping.
+
+The token bucket is one number: when it will be full again. A run that finds it empty is given a place in a queue, which
+only says when to ask again. So runs that wake late can never pass the rate.
+"""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.db import transaction
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from agents.models import Provider, Run, RunStatus, Wait
+from agents.wakeups import wake_run
+from approvals import limits
+
+_WORTH_STAYING_SECONDS = 0.15  # letting go of the worker and coming back would cost more
+
+
+@dataclass(frozen=True)
+class NotYet:
+    why: Wait
+    until: datetime
+
+
+def admit(run: Run, provider: Provider) -> NotYet | None:
+    """Takes a token and a slot for the run's next call, or says when to ask again."""
+    if not (provider.rate or provider.concurrency or is_paused(provider)):
+        return None
+    with transaction.atomic():
+        rows = Provider.objects.filter(pk=provider.pk)
+        provider, now = rows.select_for_update().get(), time.time()
+        if provider.concurrency and _calling(provider).count() >= provider.concurrency:
+            return _not_before(Wait.SLOT, now + limits.LEASE_SECONDS)  # or sooner: see `pass_on_slot`
+        interval = 1 / provider.rate if provider.rate else 0
+        token_at = max(provider.bucket_full_at - (provider.burst - 1) * interval, provider.paused_until, now)
+        is_behind_others = provider.queue_ends_at > now and run.waits_for != Wait.RATE
+        if token_at > now + _WORTH_STAYING_SECONDS or (interval and is_behind_others):
+            place = max(token_at, provider.queue_ends_at + interval) if interval else token_at
+            rows.update(queue_ends_at=place)
+            return _not_before(Wait.RATE, place)
+        rows.update(bucket_full_at=max(provider.bucket_full_at, token_at) + interval)
+        if provider.concurrency:
+            Run.objects.filter(pk=run.pk, fence=run.fence).update(provider=provider.name)
+    time.sleep(token_at - now)
+    return None
+
+
+def pass_on_slot(provider: Provider) -> None:
+    """After each turn: if a slot is free, wakes the run that has waited longest for one."""
+    if not provider.concurrency:
+        return
+    waiting = Run.objects.filter(status=RunStatus.QUEUED, waits_for=Wait.SLOT, provider=provider.name)
+    with transaction.atomic():
+        now = timezone.now()
+        free = max(provider.concurrency - _calling(provider).count(), 0)
+        for run_id in waiting.filter(due_at__gt=now).order_by("due_at").values_list("pk", flat=True)[: min(free, 2)]:
+            waiting.filter(pk=run_id).update(due_at=now)
+            wake_run(run_id)
+
+
+def pause(provider: Provider, seconds: float) -> None:
+    """After a 429, which is about all of its calls. They then start again at its rate, with no burst."""
+    until = time.time() + seconds
+    empty_then = until + ((provider.burst - 1) / provider.rate if provider.rate else 0)
+    Provider.objects.filter(pk=provider.pk).update(
+        paused_until=Greatest(F("paused_until"), Value(until)),
+        bucket_full_at=Greatest(F("bucket_full_at"), Value(empty_then)),
+    )
+
+
+def is_paused(provider: Provider) -> bool:
+    return provider.paused_until > time.time()
+
+
+def _calling(provider: Provider) -> QuerySet[Run]:
+    """A slot is held by a live lease, so a dead worker's comes free by itself."""
+    return Run.objects.filter(status=RunStatus.RUNNING, provider=provider.name, due_at__gt=timezone.now())
+
+
+def _not_before(why: Wait, moment: float) -> NotYet:
+    return NotYet(why, datetime.fromtimestamp(moment, UTC))

@@ -1,0 +1,60 @@
+"""Checks of what Sayso runs on: the database, the broker and the mail server."""
+
+import shutil
+import smtplib
+
+from django.conf import settings
+from django.core.mail import get_connection
+from django.db import DatabaseError, connection
+
+from agents.providers.checks import Finding
+from approvals import limits
+from approvals.actors import OPERATOR
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.outbound import describe
+from approvals.text import redacted
+from approvals.transactions import rehearsing
+
+_LITTLE_ROOM = 500 * limits.MIB
+
+
+def check_database() -> Finding:
+    try:
+        with rehearsing():
+            record(Action.CHECKPOINT, actor=OPERATOR)
+    except DatabaseError as error:
+        return Finding(
+            "fault", "database", describe(error), "Give Sayso the right to write to it, and room on its disk."
+        )
+    if (free := shutil.disk_usage(settings.SAYSO_HOME).free) < _LITTLE_ROOM:
+        return Finding(
+            "warning", "database", f"The data folder has {free // limits.MIB} MiB free.", "Make room on its disk."
+        )
+    return Finding("ok", "database", f"{connection.display_name} takes writes.")
+
+
+def check_broker() -> Finding:
+    if not settings.SAYSO_REDIS_URL:
+        return Finding("ok", "broker", "It is in the server's own memory.")
+    import redis  # an extra
+
+    try:
+        with redis.Redis.from_url(settings.SAYSO_REDIS_URL, socket_connect_timeout=5, socket_timeout=5) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return Finding("fault", "broker", describe(error), "Start Redis, or correct SAYSO_REDIS_URL.")
+    return Finding("ok", "broker", "Redis answers.")
+
+
+def check_mail() -> Finding:
+    if not settings.EMAIL_HOST:
+        mending = "Set SAYSO_SMTP_URL and SAYSO_MAIL_FROM."
+        return Finding("warning", "mail", "There is no mail server, so nobody gets mail or a password reset.", mending)
+    try:
+        with get_connection():
+            return Finding("ok", "mail", f"{settings.EMAIL_HOST} takes the connection. Nothing was sent.")
+    except (OSError, ValueError) as error:
+        part = "name and password" if isinstance(error, smtplib.SMTPAuthenticationError) else "scheme, host and port"
+        cause = redacted(describe(error), [settings.EMAIL_HOST_PASSWORD])
+        return Finding("fault", "mail", cause, f"Check the {part} in SAYSO_SMTP_URL.")

@@ -1,0 +1,33 @@
+import sys
+from typing import Any
+
+from django.core.management import CommandParser
+
+from agents.models import Model
+from agents.providers.checks import Finding, check_model
+from agents.providers.names import model_named
+from approvals.text import with_markers
+from sayso.checks import check_broker, check_database, check_mail
+from sayso.management.base import SaysoCommand
+
+
+class Command(SaysoCommand):
+    help = "Checks the database, the broker, mail and each model, with this shell's environment. Exits 1 on a fault."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("models", nargs="*", metavar="MODEL", help="Check only these models. Default: all.")
+
+    def handle(self, *args: Any, models: list[str], **options: Any) -> None:
+        chosen = [model_named(name) for name in models] or Model.objects.select_related("provider").order_by("name")
+        findings = [self._shown(check()) for check in (check_database, check_broker, check_mail)]
+        for model in chosen:
+            self.stdout.write(f"\n{model}, at {model.provider}")
+            self.stdout.flush()
+            findings += map(self._shown, check_model(model))
+        if any(finding.level == "fault" for finding in findings):
+            sys.exit(1)
+
+    def _shown(self, finding: Finding) -> Finding:
+        mending = f"\n{'':9}To mend it: {finding.mending}" if finding.mending else ""
+        self.stdout.write(with_markers(f"{finding.level:9}{finding.subject}: {finding.text}{mending}"))
+        return finding
