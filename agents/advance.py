@@ -4,7 +4,6 @@ import logging
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
-from itertools import takewhile
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
@@ -15,18 +14,18 @@ from agents.actions.turn import LeaseLost, Turn, fail_run, put_off, renew_turn, 
 from agents.asking import Asker
 from agents.autogen.converse import converse
 from agents.calls import offers
-from agents.context.summary import summary_prompt
+from agents.context.summary import plain_notes, summary_prompt
 from agents.context.tokens import head
 from agents.context.window import Window, fit
 from agents.heartbeat import renewing
-from agents.models import AssistantVersion, Model, Provider, Step
+from agents.models import AssistantVersion, Model, Provider
 from agents.providers import traffic
 from agents.providers.client import ModelCall
 from agents.providers.errors import ProviderError
 from agents.providers.replies import Reply
 from agents.providers.tries import Tries
 from agents.timeline import blotter_of
-from agents.transcript import conversation, load_transcript
+from agents.transcript import is_out_of_steps, load_transcript
 from approvals.errors import Refusal
 from approvals.models import Role
 from approvals.outbound import describe
@@ -62,8 +61,7 @@ def _play(turn: Turn, asked: set[Provider]) -> str:
     if not run.requester.has_role(Role.REQUESTER):
         return f"{run.requester}, who started the run, is no longer an active requester."
     transcript = load_transcript(run.pk)
-    since_last_message = takewhile(lambda entry: entry.step.kind == Step.Kind.REPLY, reversed(conversation(transcript)))
-    if len(list(since_last_message)) >= definition.max_steps:
+    if is_out_of_steps(run, transcript):
         return f"The run reached its limit of {definition.max_steps} steps."
     if waits_for_budget(turn):
         return ""
@@ -102,6 +100,5 @@ def _models(definition: AssistantVersion) -> list[Model]:
 
 
 def _store_summary(turn: Turn, window: Window, call: ModelCall, reply: Reply) -> None:
-    """A model that thinks may use up its tokens and write nothing. The earlier notes then stay."""
     covers = sorted([*window.covered, *(entry.step.number for entry in window.to_summarise)])
-    store_summary(turn, call, head(reply.text.strip(), window.summary_tokens) or window.summary, covers)
+    store_summary(turn, call, head(reply.text.strip(), window.summary_tokens) or plain_notes(window), covers)

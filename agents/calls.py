@@ -66,7 +66,7 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
     try:
         if call.name not in offered:
             raise InvalidInput(f"There is no tool named {call.name[:100]!r}. The tools are: {', '.join(offered)}.")
-        arguments = canonical.loads(call.arguments)
+        arguments = canonical.loads(call.arguments if call.arguments.strip() else _no_arguments(call.name))
         if not isinstance(arguments, dict):
             raise InvalidArguments("The arguments must be a JSON object.")
         context = {"reference": run.reference, "metadata": canonical.loads(run.metadata)}
@@ -76,6 +76,12 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
         return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}))
     except Refusal as refusal:
         return _invalid(call, refusal.detail)
+
+
+def _no_arguments(name: str) -> str:
+    """Some models write nothing at all for a tool that needs nothing. For any other, that stays invalid."""
+    parameters = Tool.objects.filter(name=name).values_list("parameters", flat=True).first()
+    return "{}" if parameters and not canonical.loads(parameters).get("required") else ""
 
 
 def _invalid(call: Call, cause: str) -> Invalid:

@@ -1,10 +1,11 @@
 """A run's steps joined with their requests: the conversation, for the model and for people."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from uuid import UUID
 
 from agents.context.tokens import head
-from agents.models import Step
+from agents.models import Run, Step
 from agents.models.runs import Carried, StoredCall
 from approvals.actors import SYSTEM
 from approvals.arguments.secrets import shown_json
@@ -80,22 +81,35 @@ class Entry:
     step: Step
     exchanges: list[Exchange]
     shown_text: str | None = None
+    reasoning_tokens: int | None = None
 
     @property
     def text(self) -> str:
         return self.step.content["text"] if self.shown_text is None else self.shown_text
 
     def shortened(self, result_tokens: int) -> "Entry":
-        return replace(self, exchanges=[replace(each, result_tokens=result_tokens) for each in self.exchanges])
+        exchanges = [replace(each, result_tokens=result_tokens) for each in self.exchanges]
+        return replace(self, exchanges=exchanges, reasoning_tokens=result_tokens)
 
     def carried_for(self, model: str) -> Carried | None:
-        """Another model would refuse it."""
-        return self.step.content.get("carried") if self.step.author == model else None
+        """Another model would refuse it. Plain reasoning may be shortened, but what is signed may not."""
+        carried, limit = self.step.content.get("carried"), self.reasoning_tokens
+        if carried is None or self.step.author != model:
+            return None
+        plain_parts = {
+            key: head(part, limit) for key, part in carried["message"].items() if limit and isinstance(part, str)
+        }
+        return Carried(message=carried["message"] | plain_parts, calls=carried["calls"], ids=carried["ids"])
 
 
 def conversation(transcript: list[Entry]) -> list[Entry]:
     """Without summaries and failed calls."""
     return [entry for entry in transcript if entry.step.kind in (Step.Kind.MESSAGE, Step.Kind.REPLY)]
+
+
+def is_out_of_steps(run: Run, transcript: list[Entry]) -> bool:
+    since_last_message = takewhile(lambda entry: entry.step.kind == Step.Kind.REPLY, reversed(conversation(transcript)))
+    return len(list(since_last_message)) >= run.definition.max_steps
 
 
 def load_transcript(run_id: UUID) -> list[Entry]:

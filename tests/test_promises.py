@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -39,7 +39,7 @@ amounts = st.sampled_from([5, 20, 20, 100, 300, 300, 9000])
 some_people = st.lists(st.sampled_from([*PEOPLE]), min_size=1, max_size=3)
 picks = st.integers(0, 3)
 LAST_ACTION = {
-    "pending": {"proposed", "reopened", "voted", "vote_withdrawn", "reminded", "escalated", "requeued"},
+    "pending": {"proposed", "reopened", "edited", "voted", "vote_withdrawn", "reminded", "escalated", "requeued"},
     "executing": {"claimed", "attempt_in_doubt"},
 }
 
@@ -292,7 +292,8 @@ class Gate(RuleBasedStateMachine):
 @pytest.mark.both_databases
 def test_the_five_promises_hold(database, upstream, later):
     seen = set()
-    options = settings(max_examples=30, stateful_step_count=30)
+    # No shrinking: it would take five minutes for each database.
+    options = settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Gate(database, upstream, later, seen), settings=options)
     wanted = {*OPEN, "succeeded", "failed", "rejected", "expired", "cancelled", "retried", "edited", "escalated"}
     wanted |= {"reminded", "vote_withdrawn", "ran on a quorum", "held until it lapsed"}

@@ -9,11 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agents.actions.budget import MOST_DOLLARS
 from agents.models import Assistant, AssistantVersion, Model, Provider
+from agents.providers import traffic
 from agents.providers.names import by_any_name, model_named
 from agents.tools import ask
 from agents.tools.kinds import KINDS, kind_of
 from agents.tools.specs import Timeout, ToolSpec
 from approvals.actions import configure
+from approvals.actions.cancel import cancel_budget_requests
 from approvals.actions.configure import Saved, Values, named, only_the_operator_changes
 from approvals.actors import Actor
 from approvals.arguments.schemas import load, property_names, schema_text
@@ -38,6 +40,7 @@ _BEHAVIOUR = (
     "max_tokens",
     "context_messages",
 )
+_BUDGETS = ("run_budget", "daily_budget", "monthly_budget")
 _KEY_SOURCES = ("api_key_env", "api_key_file")
 
 
@@ -110,7 +113,10 @@ def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
         before = Provider.objects.filter(name=spec.name).values(*values).first()
         only_the_operator_changes(_where_its_key_goes(dict(before or {})), _where_its_key_goes(values), actor)
-        return configure.save(Provider, spec.name, values, actor=actor)[1]
+        provider, saved = configure.save(Provider, spec.name, values, actor=actor)
+        if saved == "changed":
+            traffic.start_afresh(provider)
+        return saved
 
 
 def _where_its_key_goes(provider: Values) -> Values:
@@ -165,7 +171,10 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
                 raise InvalidInput(f"max_tokens: it leaves no room for a prompt in the context of {each}.")
         values = spec.model_dump(exclude={"name"}) | {"model": model, "fallbacks": [each.name for each in fallbacks]}
         values["summary_model"] = model_named(spec.summary_model, "summary_model") if spec.summary_model else None
+        budgets = Assistant.objects.filter(name=spec.name).values(*_BUDGETS).first()
         assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
+        if budgets and budgets != {key: values[key] for key in _BUDGETS}:
+            cancel_budget_requests(spec.name, actor=actor)
         behaviour = {key: values[key] for key in _BEHAVIOUR}
         AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)
         return saved

@@ -54,6 +54,7 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
             output="",
             error="",
             tries={},
+            windows=run.windows if run.status != RunStatus.FAILED else {},
             budget=run.budget if run.status == RunStatus.WAITING else "",
             last_message_seq=entry.seq,
         )

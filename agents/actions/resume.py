@@ -5,6 +5,7 @@ from django.db.models import F
 from agents.access import require_starter
 from agents.actions.wake import queue_if_settled
 from agents.models import Run, RunStatus
+from agents.transcript import is_out_of_steps, load_transcript
 from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
@@ -18,6 +19,8 @@ def resume_run(run_id: UUID, *, actor: Actor) -> Run:
         run = Run.objects.get(pk=run_id)
         require_starter(actor, run)
         if run.status == RunStatus.FAILED:
+            if is_out_of_steps(run, load_transcript(run.pk)):
+                raise WrongStatus("The run has used all its steps. Send it a message to give it more.")
             record(Action.RUN_RESUMED, actor=actor, run=run.pk)
             afresh: dict[str, object] = {"tries": {}, "windows": {}, "budget": "", "error": "", "ended_at": None}
             Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
+from itertools import takewhile
 from typing import Any
 
 from django.utils import timezone
@@ -15,7 +16,7 @@ from agents.calls import Invalid
 from agents.models import Model, Run, RunStatus, Step, Wait
 from agents.models.runs import StepContent, StoredCall
 from agents.providers import traffic
-from agents.providers.client import ModelCall
+from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import Fault, ProviderError
 from agents.providers.replies import Reply
 from agents.providers.tries import LONGEST_RETRY_AFTER, Tries
@@ -29,7 +30,7 @@ from approvals.audit.vocabulary import Action
 from approvals.text import shortened
 from approvals.transactions import writing
 
-_AFTER_AN_OVERFLOW = 0.7
+_AFTER_AN_OVERFLOW = 0.6
 
 
 def store_reply(turn: Turn, call: ModelCall, reply: Reply, calls: list[Checked | Invalid]) -> None:
@@ -64,25 +65,33 @@ def store_failure(turn: Turn, call: ModelCall, error: ProviderError, models: Seq
     pause = tries.after(error, model, models, was_paid=call.tokens().input > 0)
     windows = dict(run.windows)
     if error.fault == Fault.TOO_LONG:
-        windows[model.name] = int(
-            min(call.prompt.estimated_tokens, windows.get(model.name, 10**9)) * _AFTER_AN_OVERFLOW
-        )
+        windows[model.name] = _smaller_window(call.prompt, windows.get(model.name))
     with writing("store_failure"):
         turn.check()
         _store_unused(run, call, str(error))
-        if error.fault == Fault.RATE:
+        if error.fault == Fault.RATE or (error.retry_after and error.fault == Fault.PASSING):
             traffic.pause(model.provider, min(error.retry_after, LONGEST_RETRY_AFTER))
         if pause is None:
             end(run, RunStatus.FAILED, actor=WORKER, error=str(error))
         else:
             until = timezone.now() + timedelta(seconds=pause) if pause else None
-            put_off(turn, until, waits_for=Wait.RETRY, tries=asdict(tries), windows=windows)
+            put_off(
+                turn, until, waits_for=Wait.RETRY, provider=model.provider.name, tries=asdict(tries), windows=windows
+            )
 
 
 def store_dropped(run: Run, call: ModelCall) -> None:
     """The run has moved on without this call, but it still cost something."""
     with writing("store_failure"):
         _store_unused(run, call, "This reply was dropped, because the run was cancelled or got a message meanwhile.")
+
+
+def _smaller_window(prompt: Prompt, window: int | None) -> int:
+    """Only what follows the instructions and the task can shrink, unless that is all there is."""
+    opening = list(takewhile(lambda message: message["role"] != "assistant", prompt.messages))
+    fixed = replace(prompt, messages=opening).estimated_tokens if opening != prompt.messages else 0
+    tokens = min(prompt.estimated_tokens, window or 10**9)
+    return int(min(fixed + (tokens - fixed) * _AFTER_AN_OVERFLOW, tokens * 0.95))
 
 
 def _store_unused(run: Run, call: ModelCall, cause: str) -> None:

@@ -19,7 +19,7 @@ def on_status_changed(request: Request, **signal: Any) -> None:
         for run in take_decision(request):
             queue_if_settled(run.pk)
     elif request.run and not request.is_open:
-        if request.attempts and not request.read_only:
+        if request.status == Status.SUCCEEDED and not request.read_only:
             count_action(request.assistant)
         queue_if_settled(request.run)
 

@@ -1,6 +1,7 @@
 """Between our steps, AutoGen's messages and the providers' wire format."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from autogen_core import FunctionCall
@@ -59,7 +60,7 @@ def with_reasoning(
 
 
 def wire_messages(messages: Sequence[LLMMessage]) -> Iterator[dict[str, Any]]:
-    for message in messages:
+    for message in _alternating(messages):
         if isinstance(message, SystemMessage):
             yield {"role": "system", "content": message.content}
         elif isinstance(message, UserMessage):
@@ -75,3 +76,12 @@ def wire_messages(messages: Sequence[LLMMessage]) -> Iterator[dict[str, Any]]:
                 for call in message.content
             ]
             yield {"role": "assistant", "content": message.thought, "tool_calls": calls}
+
+
+def _alternating(messages: Sequence[LLMMessage]) -> Iterator[LLMMessage]:
+    """Some chat templates refuse two messages in a row from the user."""
+    for is_from_user, group in groupby(messages, lambda message: isinstance(message, UserMessage)):
+        alike = list(group)
+        if is_from_user:
+            alike = [UserMessage(content="\n\n".join(str(message.content) for message in alike), source="user")]
+        yield from alike

@@ -29,6 +29,13 @@ def summary_prompt(run: Run, window: Window, model: Model) -> Prompt:
     return Prompt(messages, max_tokens=reply_tokens)
 
 
+def plain_notes(window: Window) -> str:
+    """For when the model wrote none, as one that thinks may: the start of the old notes, and of each turn."""
+    share = window.summary_tokens // (2 if window.summary else 1) // len(window.to_summarise)
+    turns = (head(_told(entry), share) for entry in window.to_summarise)
+    return "\n".join([head(window.summary, window.summary_tokens // 2), *turns]).strip()
+
+
 def _told(entry: Entry) -> str:
     speaker = "User" if entry.step.kind == Step.Kind.MESSAGE else "Assistant"
     calls = [f"{exchange.name} {exchange.shown_json} -> {exchange.outcome}" for exchange in entry.exchanges]

@@ -56,32 +56,32 @@ def fit(run: Run, transcript: list[Entry], model: Model, offered: list[Offer]) -
     if sum(sizes.values()) + estimate(summary) > room or (most and len(kept) > most):
         room -= summary_tokens
         for entry in _least_important_first(kept):
-            is_last = entry is kept[-1]
-            few_enough = len(sizes) <= max((most or 10**9) * _AFTER_DROPPING, 1)
-            if few_enough and sum(sizes.values()) <= room * (1 if is_last else _AFTER_DROPPING):
+            few_enough = len(sizes) <= (most or 10**9) * _AFTER_DROPPING
+            if few_enough and sum(sizes.values()) <= room * _AFTER_DROPPING:
                 break
-            if not (is_last and entry.step.kind == Step.Kind.MESSAGE):  # that is the task now
-                going.append(entry)
-                room -= _notes_size([entry])
-                del sizes[entry.step.number]
+            going.append(entry)
+            room -= _notes_size([entry])
+            del sizes[entry.step.number]
         if sum(sizes.values()) > room:
             raise ProviderError(
-                f"The instructions, the tools, the task and what reviewers said don't fit the {limit:,} tokens that "
-                f"{model.name} has for a prompt."
+                "The instructions, the tools, the task, the latest turn and what reviewers said don't fit the "
+                f"{limit:,} tokens that {model.name} has for a prompt."
             )
     going.sort(key=lambda entry: entry.step.number)
     return Window([_with_notes(task, summary, dropped), *kept], summary, sorted(covered), going, summary_tokens)
 
 
 def _least_important_first(entries: list[Entry]) -> list[Entry]:
-    """Invalid calls, lookups, other replies, and people's messages, each oldest first. The latest two come last."""
+    """Invalid calls, lookups, other calls, and then the talk, each oldest first.
+
+    Never the latest message, which is the task now, or the latest turn, whose results the model has yet to see.
+    """
+    latest = {entry.step.kind: entry for entry in entries}.values()
 
     def importance(entry: Entry) -> int:
-        if entry.step.kind == Step.Kind.MESSAGE:
-            return 3
-        return max((0 if e.request is None else 1 if e.request.read_only else 2 for e in entry.exchanges), default=2)
+        return max((0 if e.request is None else 1 if e.request.read_only else 2 for e in entry.exchanges), default=3)
 
-    return [*sorted(entries[:-2], key=importance), *entries[-2:]]
+    return sorted((entry for entry in entries if entry not in latest), key=importance)
 
 
 def _size(entry: Entry, model: Model) -> int:

@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -92,10 +93,11 @@ class _Check:
         """Empty if the provider lists the name, or has no list."""
         provider, listing = self.model.provider, bytearray()
         url, headers = endpoint(provider.base_url, "models"), headers_with(keys_of(provider))
+        deadline = time.monotonic() + 10
         with suppress(httpx.HTTPError, ValueError, LookupError, TypeError, RecursionError):
             with httpx.stream("GET", url, headers=headers, timeout=10, **client_options(str(url))) as response:
                 for chunk in response.iter_raw():
-                    if len(listing := listing + chunk) > _LISTING_BYTES:
+                    if len(listing := listing + chunk) > _LISTING_BYTES or time.monotonic() > deadline:
                         return ""
             names = [storable(str(each["id"])[:200]) for each in json.loads(listing)["data"]]
             if names and not {self.model.model, f"{self.model.model}:latest", f"models/{self.model.model}"} & {*names}:

@@ -48,6 +48,7 @@ class ModelCall:
         self.first_token_ms: int | None = None
         self.latency_ms: int | None = None
         self.was_streamed = False
+        self._was_abandoned = False  # after it was sent, so the provider may well charge for it
         self._keys: list[str] = []
         self._began = 0.0
 
@@ -60,7 +61,11 @@ class ModelCall:
             reply = self.assembly.reply()
         except MissingSecret as error:
             raise ProviderError(str(error), Fault.KEY) from None
+        except asyncio.CancelledError:
+            self._was_abandoned = True
+            raise
         except TimeoutError:
+            self._was_abandoned = True
             # A model that is still writing after all that time would do so again, and be paid again.
             fault = Fault.OTHER if self.assembly.size else Fault.PASSING
             raise self._named(ProviderError(f"didn't finish within {provider.timeout:g} seconds.", fault)) from None
@@ -73,7 +78,7 @@ class ModelCall:
 
     def tokens(self) -> Tokens:
         usage = self.assembly.usage
-        if not (usage or self.assembly.size or self.assembly.finish_reason):
+        if not (usage or self.assembly.size or self.assembly.finish_reason or self._was_abandoned):
             return Tokens()
         sent = usage.get("input") or self.prompt.estimated_tokens
         made = usage.get("output") or estimate(self.assembly.written)
@@ -100,7 +105,7 @@ class ModelCall:
                 if first_error and error.fault == Fault.ADDRESS:
                     raise first_error from None
                 if (quirk := self._quirk_behind(error)) is None or quirk in quirks:
-                    _quirks.pop(server, None)
+                    _quirks[server] = frozenset() if error.fault in (Fault.ADDRESS, Fault.OTHER) else quirks
                     raise
                 quirks, first_error, self.assembly = quirks | {quirk}, first_error or error, Assembly()
             else:
@@ -129,6 +134,7 @@ class ModelCall:
         except httpx.HTTPError as error:
             if self.assembly.finish_reason:  # only its usage was lost
                 return
+            self._was_abandoned = self.was_streamed or isinstance(error, httpx.ReadTimeout)
             if isinstance(error, httpx.ReadTimeout):
                 raise ProviderError(f"was silent for {provider.idle_timeout:g} seconds.", Fault.PASSING) from None
             fault = Fault.OTHER if "SSL" in str(error) and isinstance(error, httpx.ConnectError) else Fault.PASSING
@@ -165,7 +171,8 @@ class ModelCall:
                 if self.assembly.is_done:
                     return
         for data in events.end():
-            self.assembly.add(data)
+            self.assembly.add(self.without_key(data))
+        self._was_abandoned = self.was_streamed
         if not self.was_streamed and start.strip():
             self.assembly.add(self.without_key(start.decode("utf-8-sig", errors="replace")), is_whole=True)
 

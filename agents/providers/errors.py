@@ -46,10 +46,10 @@ def fault_of(status: int, body: str) -> Fault:
         return Fault.QUOTA
     if status in (401, 403) or _KEY.search(text):
         return Fault.KEY
+    if status == 429 and "request too large" not in text:  # which no wait would mend
+        return Fault.RATE
     if status == 413 or _TOO_LONG.search(text):
         return Fault.TOO_LONG
-    if status == 429:
-        return Fault.RATE
     if _MODEL.search(text):
         return Fault.MODEL
     if status in (404, 405) or 300 <= status < 400:

@@ -12,6 +12,9 @@ from approvals.text import shortened, storable
 
 REPLY_CHARACTERS = 4 * limits.MIB
 _MOST_PARTS = 10_000
+_ENDED, _CUT = ("stop", "end_turn", "eos"), ("length", "model_length", "max_tokens")
+_WITHHELD = ("content_filter", "refusal", "safety", "recitation", "prohibited", "blocklist")
+_BROKEN = ("error", "abort", "insufficient_system_resource", "function_call_filter", "malformed")
 _WORDS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
@@ -40,7 +43,7 @@ class _PartialCall:
 class Assembly:
     def __init__(self) -> None:
         self.finish_reason: str | None = None
-        self.is_done = False
+        self.is_done = self._was_whole = False
         self.size = 0
         self.usage: dict[str, int] = {}
         self._words: dict[str, list[str]] = {key: [] for key in _WORDS}
@@ -65,7 +68,7 @@ class Assembly:
         except (ArithmeticError, AttributeError, LookupError, RecursionError, Refusal, TypeError, ValueError):
             fault = Fault.ADDRESS if is_whole and data.lstrip().startswith("<") else Fault.OTHER
             raise ProviderError(f"sent something that is not a chat completion: {error_message(data)}", fault) from None
-        self.is_done = is_whole
+        self._was_whole = is_whole
         if self.size > REPLY_CHARACTERS or len(self._calls) + len(self._details) > _MOST_PARTS:
             raise ProviderError(f"sent a reply that is over the limit of {REPLY_CHARACTERS:,} characters.")
 
@@ -80,17 +83,19 @@ class Assembly:
         return "".join([*(part for parts in self._words.values() for part in parts), *calls])
 
     def reply(self) -> Reply:
-        finish = self.finish_reason
-        if not (finish or self.is_done):
+        finish = str(self.finish_reason or "").lower()  # Gemini adds its cause after a colon
+        if not (finish or self._was_whole):
             raise ProviderError("ended its stream before the reply was whole.", Fault.PASSING)
         if refusal := _joined(self._words["refusal"]):
             raise ProviderError(f"says that the model refused: {storable(shortened(refusal, 500))}", Fault.REPLY)
-        if finish == "content_filter":
-            raise ProviderError("withheld its reply (finish_reason: content_filter).", Fault.REPLY)
-        if finish in ("error", "insufficient_system_resource") or (finish == "tool_calls" and not self._calls):
-            raise ProviderError(f"didn't finish its reply (finish_reason: {finish}).", Fault.PASSING)
-        calls = [Call(call.name, _joined(call.arguments)) for call in self._calls]
-        return Reply(self.text, calls, finish == "length", self._carried())
+        said = f"(finish_reason: {storable(shortened(finish, 100)) or 'none'})."
+        if finish.startswith(_WITHHELD):
+            raise ProviderError(f"withheld its reply {said}", Fault.REPLY)
+        calls, was_cut = [Call(call.name, _joined(call.arguments)) for call in self._calls], finish in _CUT
+        is_empty = not (self.text or calls or was_cut or finish in _ENDED)
+        if is_empty or finish.startswith(_BROKEN) or (finish == "tool_calls" and not calls):
+            raise ProviderError(f"didn't finish its reply {said}", Fault.PASSING)
+        return Reply(self.text, calls, was_cut, self._carried())
 
     def _add_message(self, message: dict[str, Any]) -> None:
         for key, parts in self._words.items():

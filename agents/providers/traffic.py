@@ -72,6 +72,12 @@ def pause(provider: Provider, seconds: float) -> None:
     )
 
 
+def start_afresh(provider: Provider) -> None:
+    """After a change to its limits or its address, which the runs that wait on it haven't heard of."""
+    Provider.objects.filter(pk=provider.pk).update(bucket_full_at=0, queue_ends_at=0, paused_until=0)
+    Run.objects.filter(status=RunStatus.QUEUED, provider=provider.name).update(due_at=timezone.now())
+
+
 def is_paused(provider: Provider) -> bool:
     return provider.paused_until > time.time()
 

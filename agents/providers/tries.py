@@ -21,14 +21,14 @@ class Tries:
     this_round: list[str] = field(default_factory=list)
     rounds: int = 0
     costly: dict[str, int] = field(default_factory=dict)
-    retry_after: float = 0
     since: float = 0
 
     def next_of(self, models: Sequence[Model]) -> Model | None:
         """In their order, but not one whose provider has asked for a pause while another is free."""
         usable = [model for model in models if model.name not in self.given_up]
-        untried = [model for model in usable if model.name not in self.this_round] or usable
-        return min(untried, key=lambda model: model.provider.paused_until * is_paused(model.provider), default=None)
+        free = [model for model in usable if not is_paused(model.provider)]
+        untried = [model for model in free if model.name not in self.this_round]
+        return next(iter(untried or free), None) or min(usable, key=lambda m: m.provider.paused_until, default=None)
 
     def after(self, error: ProviderError, model: Model, models: Sequence[Model], *, was_paid: bool) -> float | None:
         """The seconds until the next try, or None if there is to be none."""
@@ -41,13 +41,14 @@ class Tries:
             self.given_up.append(model.name)
         elif error.fault != Fault.TOO_LONG:
             self.this_round.append(model.name)
-            self.retry_after = max(self.retry_after, min(error.retry_after, LONGEST_RETRY_AFTER))
-        usable = {each.name for each in models} - set(self.given_up)
+        usable = [each for each in models if each.name not in self.given_up]
         if error.fault == Fault.REPLY or not usable or time.time() - self.since > OUTAGE_SECONDS:
             return None
-        if usable - set(self.this_round):
+        now, asked = time.time(), min(error.retry_after, LONGEST_RETRY_AFTER)
+        waits = {m.name: max(m.provider.paused_until - now, asked * (m.provider == model.provider), 0) for m in usable}
+        if any(not wait and name not in self.this_round for name, wait in waits.items()):
             return 0
         backoff = min(_FIRST_PAUSE_SECONDS * 2 ** min(self.rounds, 16), _LONGEST_PAUSE_SECONDS)
-        pause = max(backoff * random.uniform(0.5, 1), self.retry_after * random.uniform(1, 1.1))
-        self.rounds, self.this_round, self.retry_after = self.rounds + 1, [], 0
+        pause = max(backoff * random.uniform(0.5, 1), min(waits.values()) * random.uniform(1, 1.1))
+        self.rounds, self.this_round = self.rounds + 1, []
         return float(pause)

@@ -5,7 +5,7 @@ from approvals.actions import _transitions as transitions
 from approvals.actors import Actor
 from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
-from approvals.models import Request, Status
+from approvals.models import Executor, Kind, Request, Status
 from approvals.transactions import writing
 
 _UNCLAIMED = (Status.PENDING, Status.APPROVED)
@@ -28,6 +28,13 @@ def cancel_requests_of_run(run: UUID, *, actor: Actor, reason: str) -> None:
     with writing("cancel"):
         for request in Request.objects.filter(run=run, status__in=_UNCLAIMED).select_related("current"):
             _cancel(request, actor, reason)
+
+
+def cancel_budget_requests(assistant: str, *, actor: Actor) -> None:
+    """Inside the action that changes its budgets. Runs that are still over one ask again."""
+    asked = Request.objects.filter(status=Status.PENDING, executor=Executor.WORKER, kind=Kind.BUDGET)
+    for request in asked.filter(assistant=assistant).select_related("current"):
+        _cancel(request, actor, "The budget was changed.")
 
 
 def _cancel(request: Request, actor: Actor, reason: str) -> None:

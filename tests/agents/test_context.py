@@ -126,3 +126,27 @@ def test_what_can_never_fit_goes_to_a_fallback_or_fails_the_run_unsent(model):
 def test_a_server_that_always_overflows_ends_the_run(model):
     model.on_prompt = lambda prompt: (400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
     assert (finished().status, len(model.prompts) <= 6) == ("failed", True)
+
+
+def test_the_latest_message_stays_roles_alternate_and_an_empty_summary_loses_no_turn(long_talk):
+    assistant(summary_model="cheap", context_messages=4)
+    answer = long_talk.on_prompt
+    long_talk.on_prompt = lambda p: completion(finish="length") if p.json["model"] == "cheap" else answer(p)
+    run, long_talk.script = finished(), lookups(8)
+    say(run, "Now check B-99.")
+    work()
+    roles = [message["role"] for message in long_talk.prompts[-1].json["messages"]]
+    assert (roles.count("user"), "B-99" in long_talk.asked[-1], "found4" in long_talk.asked[-1]) == (1, True, True)
+
+
+def test_long_instructions_survive_an_overflow(long_talk):
+    assistant(summary_model="cheap", instructions="word " * 3000)
+    long_talk.script, long_talk.real_limit = lookups(12), 4300
+    assert finished().output == "Done."
+
+
+def test_long_reasoning_does_not_push_out_its_own_result(model):
+    small_model(context_tokens=4000)
+    model.turns = [completion([call("look_up", {})])]
+    model.turns[0]["choices"][0]["message"]["reasoning_content"] = "hmm " * 3100
+    assert (finished().output, model.told, len(model.prompts)) == ("Done.", ["ok"], 2)

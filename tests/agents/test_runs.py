@@ -6,7 +6,6 @@ from decimal import Decimal
 from functools import partial
 
 import pytest
-from agents.costs import Usage
 
 from agents.actions.end import cancel_run
 from agents.actions.steps import store_reply
@@ -15,6 +14,7 @@ from agents.advance import advance
 from agents.execution import execute
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.replies import Reply
+from agents.usage.costs import Usage
 from approvals.actions.resolve import Resolution, resolve
 from approvals.errors import Forbidden, NotClaimable
 from approvals.models import Request

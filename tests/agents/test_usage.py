@@ -82,7 +82,6 @@ def test_runs_share_one_request_for_an_assistants_budget(dear, clock, key, event
     work()
     [request] = budgets()
     if event == "the period ends":
-        assistant(**{key: 2})
         clock.move_to(request.expires_at)
         assert request.expires_at == datetime(2031, *((4, 11) if key == "daily_budget" else (5, 1)), tzinfo=UTC)
     else:
@@ -91,7 +90,15 @@ def test_runs_share_one_request_for_an_assistants_budget(dear, clock, key, event
             **{"arguments": {"more_dollars": 2}} if event == "raised" else {"decision": "answer", "answer": "no"},
         )
     work()
-    assert [fresh(run).status for run in others] == [status] * 2
+    assert {fresh(run).status for run in others} == ({status, "waiting"} if event == "the period ends" else {status})
+
+
+def test_raising_a_budget_in_the_configuration_frees_its_runs(dear):
+    assistant(monthly_budget=1)
+    _, run = finished(), finished()
+    assistant(monthly_budget=100)
+    work()
+    assert (fresh(run).status, budgets()) == ("completed", [])
 
 
 def test_an_outside_agents_budget_request_raises_nothing(dear):

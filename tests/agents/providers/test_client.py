@@ -49,6 +49,8 @@ def _nothing_learned():
         ((404, {"error": {"message": "The model s-1 does not exist"}}), "s-1 does not exist"),
         ((429, {"error": {"message": "Pay up", "code": "insufficient_quota"}}), "answered 429: Pay up"),
         (completion(text="Half a sen", finish="length"), "cut off"),
+        (completion(text="Half a sen", finish="model_length"), "cut off"),
+        (completion(finish="content_filter: PROHIBITED_CONTENT"), "withheld"),
         (completion(finish="content_filter"), "finish_reason: content_filter"),
         ((200, sse(delta(refusal="I can"), delta("stop", refusal="'t."))), "the model refused: I can't."),
     ],
@@ -95,7 +97,8 @@ def test_timeouts(model, piece, limits, cause, status):
     provider(model.url, **limits)
     model.on_prompt = lambda prompt: (200, dripping(piece))
     advance((run := start()).pk)
-    assert (fresh(run).status, cause in steps_of(run)[0].content["error"]) == (status, True)
+    [step] = steps_of(run)
+    assert (fresh(run).status, cause in step.content["error"], step.is_estimated) == (status, True, True)
 
 
 @pytest.mark.parametrize("served", ["/v1", "", "/api/v1"])

@@ -86,6 +86,7 @@ def test_an_emoji_may_be_split_between_two_deltas():
         (429, '{"error": {"code": "insufficient_quota"}}', Fault.QUOTA),
         (402, "", Fault.QUOTA),
         (429, "Quota exceeded for requests per minute", Fault.RATE),
+        (429, "Too many tokens, please wait before trying again.", Fault.RATE),
         (400, "API key not valid", Fault.KEY),
         (404, 'model "x" not found, try pulling it first', Fault.MODEL),
         (400, "x/y is not a valid model ID", Fault.MODEL),

@@ -57,3 +57,13 @@ def test_the_real_server_keeps_to_the_cap_and_finishes_every_run(model, server):
     server.start()
     eventually(lambda: Run.objects.filter(status="completed").count() == 12)
     assert (over, len(model.prompts)) == ([], 12)
+
+
+def test_a_higher_rate_takes_effect_at_once(model, clock):
+    provider(model.url, rate=0.01)
+    for _ in range(5):
+        start()
+    work()
+    provider(model.url, rate=50, burst=100)
+    work()
+    assert Run.objects.filter(status="completed").count() == 5

@@ -42,6 +42,8 @@ def seconds_to_wait(run):
         (200, sse(delta(tool_calls=[call("refund", refund_of(1))]), end=False)),
         (200, 'error: {"code": 500, "message": "slot"}\n\n'),
         completion(finish="tool_calls"),
+        completion(finish="function_call_filter: MALFORMED_FUNCTION_CALL"),
+        (200, sse(delta(content="I will now ref"))),
     ],
     ids=[
         "429",
@@ -52,6 +54,8 @@ def seconds_to_wait(run):
         "a cut stream",
         "an error field",
         "no calls",
+        "a malformed call",
+        "no finish",
     ],
 )
 def test_a_passing_fault_is_tried_again_and_holds_no_worker_meanwhile(model, clock, turn):
@@ -95,8 +99,9 @@ def test_retry_after_holds_back_the_providers_other_runs_too(model, clock, as_da
     assert (fresh(first).status, fresh(second).status) == ("completed", "completed")
 
 
-def test_replies_that_break_off_are_not_paid_for_without_end(model, clock):
-    model.turns = [(200, sse(delta(content="Hi"), end=False))]
+@pytest.mark.parametrize("chunk", [delta(content="Hi"), delta(role="assistant")])
+def test_replies_that_break_off_are_not_paid_for_without_end(model, clock, chunk):
+    model.turns = [(200, sse(chunk, end=False))]
     run = finished()
     for _ in range(8):
         clock.shift(300)
@@ -150,3 +155,22 @@ def test_a_failed_run_resumes_from_its_step_and_does_nothing_twice(model, api):
     work()
     assert (fresh(run).output, fresh(run).error, len(model.effects), model.told) == ("Done.", "", 1, ["ok"])
     assert api("bot", f"POST /runs/{run.pk}/resume").status_code == 409
+
+
+def test_one_providers_retry_after_does_not_hold_back_anothers_model(model, clock):
+    configure(providers=[{"name": "b", "base_url": model.url}], models=[{"name": "b", "provider": "b", "model": "b"}])
+    assistant(fallbacks=["b"])
+    answers = [(429, "", {"Retry-After": 3600}), (503, ""), (503, ""), None]
+    model.on_prompt = lambda prompt: answers.pop(0)
+    run = finished()
+    for _ in range(2):
+        clock.shift(2)
+        work()
+    assert [(step.author, step.kind) for step in steps_of(run)][2:] == [("b", "failure"), ("b", "reply")]
+
+
+def test_a_run_that_is_out_of_steps_needs_a_message(model, api):
+    assistant(max_steps=1)
+    model.turns = [[call("look_up", "")]]  # as some models call a tool that needs no arguments
+    answer = api("bot", f"POST /runs/{finished().pk}/resume")
+    assert (answer.status_code, "Send it a message" in answer.text, model.effects[0].json) == (409, True, {})
