@@ -14,7 +14,7 @@ from agents.advance import advance
 from agents.execution import execute
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.replies import Reply
-from agents.usage.costs import Usage
+from agents.usage.costs import Tokens, Usage
 from approvals.actions.resolve import Resolution, resolve
 from approvals.errors import Forbidden, NotClaimable
 from approvals.models import Request
@@ -58,7 +58,7 @@ def test_a_waiting_run_is_only_rows_and_its_cost_is_exact(model):
     vote(request)
     work()
     assert (fresh(run).status, fresh(run).output, model.told) == ("completed", "Done.", ["ok"])
-    assert Usage.of(list(run.steps.all())) == Usage(200, 20, Decimal("0.0000644"))
+    assert Usage.of(list(run.steps.all())) == Usage(Tokens(200, 0, 20), Decimal("0.0000644"))
     first = model.prompts[0].json
     assert [tool["function"]["name"] for tool in first["tools"]] == ["refund", "look_up", "ask_person"]
     assert first["messages"] == [{"role": "system", "content": "Help."}, {"role": "user", "content": run.task}]
@@ -237,7 +237,7 @@ def test_an_expired_request_is_told_and_the_run_goes_on(model, later):
         (call("refund", '{"order": "A'), "Invalid JSON"),
         (call("refund", ""), "Invalid JSON"),
         (call("refund", "null"), "must be a JSON object"),
-        ({"function": {"name": "refund", "arguments": None}}, "must be a JSON object"),
+        ({"function": {"name": "refund", "arguments": None}}, "Invalid JSON"),
         (call("refund", "[" * 50_000), "nested more than"),
         (call("refund", f'{{"order": "A", "amount": {"9" * 9000}}}'), "more than 100 characters"),
         (call("refund", '{"order": "\ud800", "amount": 1}'), "lone surrogate"),
@@ -367,6 +367,11 @@ def test_a_message_starts_an_ended_run_again_with_new_steps_and_a_new_hearing(mo
 def test_a_reply_that_has_not_seen_a_message_is_dropped(model):
     model.turns = [[refund(100)]]
     run = start()
-    model.on_prompt = lambda prompt: len(model.prompts) == 1 and race(partial(say, run, "Wait."))
+    model.on_prompt = lambda prompt: len(model.prompts) == 1 and bool(race(partial(say, run, "Wait.")))
     assert len(pending(run)) == 1
-    assert (len(model.prompts), roles(model)) == (2, ["system", "user", "user"])
+    assert (len(model.prompts), roles(model)) == (2, ["system", "user"])
+    assert model.prompts[1].json["messages"][1]["content"] == "Refund order A-17.\n\nWait."
+    assert [(step.kind, step.input_tokens) for step in run.steps.exclude(kind="message")] == [
+        ("failure", 100),
+        ("reply", 100),
+    ]

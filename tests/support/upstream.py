@@ -32,8 +32,10 @@ def streamed(body):
     [choice], chunks = body["choices"], []
     for index, each in enumerate(choice["message"].get("tool_calls", [])):
         name, text = each["function"]["name"], each["function"]["arguments"]
-        chunks.append(delta(tool_calls=[each | {"index": index, "function": {"name": name, "arguments": text[:5]}}]))
-        chunks.append(delta(tool_calls=[{"index": index, "function": {"arguments": text[5:]}}]))
+        chunks.append(
+            delta(tool_calls=[each | {"index": index, "function": {"name": name, "arguments": text and text[:5]}}])
+        )
+        chunks.append(delta(tool_calls=[{"index": index, "function": {"arguments": text and text[5:]}}]))
     opening = delta(role="assistant", content=choice["message"]["content"])
     return sse(opening, *chunks, delta(choice["finish_reason"]), {"choices": [], "usage": body["usage"]})
 
