@@ -13,6 +13,7 @@ def test_an_actions_cost_does_not_depend_on_how_many_came_before(model, browse):
 
     def instructions(amount):
         [hosted] = pending(start())
+        Sweep().once()  # the outbox reads each new entry once
         counted = []
         connection.connection.set_progress_handler(lambda: counted.append(1), 1)
         report(take(vote(file(refund_of(amount)))), "succeeded")

@@ -299,7 +299,7 @@ def test_a_cancelled_run_has_no_open_request(model):
 def test_a_reply_that_arrives_after_a_cancellation_is_dropped(model):
     model.turns = [[refund(1)]]
     run = start()
-    model.on_prompt = lambda prompt: race(partial(cancel_run, run.pk, actor=bot))
+    model.on_prompt = lambda prompt: bool(race(partial(cancel_run, run.pk, actor=bot)))
     bot = actor("bot")
     work()
     assert (fresh(run).status, requests_of(run)) == ("cancelled", [])

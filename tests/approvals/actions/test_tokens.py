@@ -107,7 +107,7 @@ def test_the_command_names_lists_and_revokes(capsys):
 def test_the_admin_panel_shows_a_secret_once_and_invites_no_reviewer_who_has_a_token(browse):
     root = browse("root")
     page = root.post("/admin/approvals/user/", {"action": "new_token", "_selected_action": user("bot").pk})
-    assert (status(re.search(r"sayso_[\w-]{40,}", page.text)[0]), "messages" in page.cookies) == (200, False)
+    assert (status(re.search(r"sayso_[\w-]{40,}", page.text)[0]), page.cookies["messages"].value) == (200, "")
     token("ana")
     page = root.post("/admin/approvals/user/", {"action": "invite", "_selected_action": user("ana").pk})
     assert "already has a way to sign in" in page.text
