@@ -43,7 +43,7 @@ class Provider(ThreadingHTTPServer):
             if not self.admits():
                 return 429, {"error": {"message": "Too many requests"}}
             time.sleep(CALL_SECONDS)
-            return _reply(wants_more=prompt["messages"][-1]["role"] != "tool", number=0)
+            return _reply(wants_more="tools" in prompt and prompt["messages"][-1]["role"] != "tool", number=0)
         if (tokens := len(body) // CHARACTERS_PER_TOKEN) > CONTEXT_TOKENS:
             self.overflows += 1
             return 400, {"error": {"code": "context_length_exceeded", "message": "Too long"}}
@@ -105,17 +105,21 @@ def completed(sayso: Sayso, assistant: str, count: int) -> int:
     return sum(sayso.call("bot", f"GET /runs/{run}?wait=110")["status"] == "completed" for run in runs)
 
 
+def measure_rate(sayso: Sayso, provider: Provider, assistant: str) -> str:
+    provider.accepted, provider.refused = [], 0
+    done, calls = completed(sayso, assistant, RUNS), provider.accepted
+    rate, refused = (len(calls) - 1) / (calls[-1] - calls[0]), provider.refused / (provider.refused + len(calls))
+    return f"{done} of {RUNS} completed: {len(calls)} calls at {rate:.1f} a second, {refused:.1%} refused"
+
+
 def main() -> None:
     provider = Provider()
     with configured() as sayso:
         sayso.apply(**_configuration(provider.url))
+        sayso.apply(assistants=[{"name": "plain", "model": "limited"}])
         with sayso.serving():
-            done, calls = completed(sayso, "limited", RUNS), provider.accepted
-            rate, refused = (
-                (len(calls) - 1) / (calls[-1] - calls[0]),
-                provider.refused / (provider.refused + len(calls)),
-            )
-            print(f"{done} of {RUNS} runs completed: {len(calls)} calls at {rate:.1f} a second, {refused:.1%} refused")
+            print("Runs of one call:", measure_rate(sayso, provider, "plain"))
+            print("Runs of two calls and a lookup:", measure_rate(sayso, provider, "limited"))
             began, done = time.monotonic(), completed(sayso, "narrow", 1)
             print(
                 f"{done} run of {provider.turns} turns completed in {time.monotonic() - began:.0f} s, with "
