@@ -17,6 +17,7 @@ from agents.models import Provider, Run, RunStatus, Wait
 from agents.wakeups import wake_run
 from approvals import limits
 
+_OVERBOOKED = 0.9  # places are closer than tokens, so that a run that wakes late leaves none unused
 _WORTH_STAYING_SECONDS = 0.15  # letting go of the worker and coming back would cost more
 
 
@@ -39,7 +40,7 @@ def admit(run: Run, provider: Provider) -> NotYet | None:
         token_at = max(provider.bucket_full_at - (provider.burst - 1) * interval, provider.paused_until, now)
         is_behind_others = provider.queue_ends_at > now and run.waits_for != Wait.RATE
         if token_at > now + _WORTH_STAYING_SECONDS or (interval and is_behind_others):
-            place = max(token_at, provider.queue_ends_at + interval) if interval else token_at
+            place = max(token_at, provider.queue_ends_at + interval * _OVERBOOKED) if interval else token_at
             rows.update(queue_ends_at=place)
             return _not_before(Wait.RATE, place)
         rows.update(bucket_full_at=max(provider.bucket_full_at, token_at) + interval)

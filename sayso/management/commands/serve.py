@@ -27,7 +27,7 @@ class Command(SaysoCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="The address to bind (default: 127.0.0.1).")
         parser.add_argument("--port", type=_port, default=8000, help="Default: 8000. With 0, any free one.")
-        parser.add_argument("--run-slots", type=_slots, default=8, help="Model calls at once (default: 8).")
+        parser.add_argument("--run-slots", type=_slots, default=16, help="Model calls at once (default: 16).")
         parser.add_argument("--action-slots", type=_slots, default=8, help="Tool calls at once (default: 8).")
         parser.add_argument("--model", help="With --demo: a real model, from OPENAI_BASE_URL and OPENAI_API_KEY.")
 

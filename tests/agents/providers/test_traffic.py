@@ -18,7 +18,7 @@ def test_the_bucket_is_shared_and_runs_that_wake_late_cannot_pass_it(model, cloc
     runs = [start() for _ in range(10)]
     race(*(partial(advance, run.pk) for run in runs))
     waits = sorted(round(run.due_at.timestamp() - time.time()) for run in Run.objects.filter(status="queued"))
-    assert (len(model.prompts), waits) == (3, [2, 4, 6, 8, 10, 12, 14])
+    assert (len(model.prompts), waits) == (3, [2, 4, 6, 7, 9, 11, 13])
     sent = []
     for seconds in (2.01, 100, 100):
         clock.shift(seconds)
