@@ -17,7 +17,7 @@ _BATCH = 1000
 
 
 def fan_out() -> None:
-    cursor = OutboxCursor.objects.first() or OutboxCursor.objects.create(seq=0)
+    cursor = OutboxCursor.objects.first() or OutboxCursor.objects.get_or_create(pk=1, defaults={"seq": 0})[0]
     entries = list(AuditEntry.objects.filter(seq__gt=cursor.seq).defer("details").order_by("seq")[:_BATCH])
     if not entries:
         return

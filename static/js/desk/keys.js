@@ -14,7 +14,9 @@ export function bindKeys(commands) {
 
   let acted = null; // the key that last did something, until it is let go
   addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
+    // A dialog that has just closed keeps the focus until the next frame.
+    const isGone = event.target.closest("dialog:not([open])");
+    const isTyping = !isGone && event.target.matches("input:not([type=checkbox]), textarea, select");
     // A held key would go on into the box or the dialog that it has opened, and a held Enter would press what comes next.
     if (event.repeat && (event.code === acted || (event.key === "Enter" && !event.target.matches("textarea"))))
       return event.preventDefault();
