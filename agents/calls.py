@@ -73,7 +73,7 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
         if call.name == ask.NAME:
             return check(ask.question(arguments, **context))
         risk = arguments.pop(_CLAIM, None) if run.definition.claims_risk else None
-        return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}))
+        return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}), run.pk)
     except Refusal as refusal:
         return _invalid(call, refusal.detail)
 

@@ -12,7 +12,7 @@ from agents.models import Assistant, AssistantVersion, Model, Provider
 from agents.providers import traffic
 from agents.providers.names import by_any_name, model_named
 from agents.tools import ask
-from agents.tools.kinds import KINDS, kind_of
+from agents.tools.kinds import kind_of
 from agents.tools.specs import Timeout, ToolSpec
 from approvals.actions import configure
 from approvals.actions.cancel import cancel_budget_requests
@@ -183,7 +183,7 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
 def _guard_tool(spec: ToolSpec, actor: Actor) -> None:
     tool = Tool.objects.filter(name=spec.name).first()
     before = kind_of(tool).spec.protected(tool.execution) if tool else {}
-    only_the_operator_changes(before, KINDS[spec.kind].spec.protected(spec.execution()), actor)
+    only_the_operator_changes(before, spec.protected(spec.execution()), actor)
 
 
 def without_header_values(values: Values) -> Values:

@@ -9,8 +9,9 @@ from urllib.parse import quote, urlencode, urlsplit
 import httpx
 from pydantic import Field, field_validator, model_validator
 
+from agents.files.folder import Folder
 from agents.tools.context import NotDone
-from agents.tools.specs import HostedName, Timeout, ToolSpec
+from agents.tools.specs import HostedName, Timeout, ToolKind, ToolSpec
 from approvals import canonical, limits
 from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments
@@ -90,7 +91,7 @@ def address(execution: dict[str, Any], arguments: dict[str, Any]) -> str:
     return f"{url}{'&' if '?' in url else '?'}{query}"
 
 
-def normalise(execution: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
+def normalise(execution: dict[str, Any], arguments: dict[str, Any], folder: Folder | None) -> dict[str, Any]:
     address(execution, arguments)  # a call that could never be sent isn't worth a reviewer's time
     return arguments
 
@@ -150,3 +151,6 @@ def _read(response: httpx.Response, deadline: float) -> str:
 
 def _plain(value: Any) -> str:
     return value if isinstance(value, str) else canonical.dumps(value)
+
+
+HTTP = ToolKind(HttpSpec, run, normalise)

@@ -1,43 +1,57 @@
 """The kinds of tool, by the name that a configuration gives them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import pkgutil
+from functools import cache
 from typing import Any
+from uuid import UUID
 
-from agents.tools import http, python
-from agents.tools.specs import ToolSpec
-from approvals.actions.settle import Result
+from agents.files.folder import Folder
+from agents.tools.specs import BuiltInSpec, ToolKind, ToolSpec
 from approvals.errors import InvalidInput
-from approvals.models import Request, Tool
+from approvals.inputs import suggestion
+from approvals.models import Tool
 
-Settings = dict[str, Any]
+EXTERNAL = ToolKind(ToolSpec)
 
-
-@dataclass(frozen=True)
-class ToolKind:
-    spec: type[ToolSpec]
-    normalise: Callable[[Settings, dict[str, Any]], dict[str, Any]] = lambda settings, arguments: arguments
-    # It calls its third argument just before the effect, and raises NotDone if there surely was none.
-    run: Callable[[Settings, Request, Callable[[], None]], Result] | None = None
-
-
+# By name, so that a server loads only the libraries of the tools that it has.
 KINDS = {
-    "http": ToolKind(http.HttpSpec, http.normalise, http.run),
-    "python": ToolKind(python.PythonSpec, python.normalise, python.run),
-    "external": ToolKind(ToolSpec),
+    "http": "http:HTTP",
+    "python": "python:PYTHON",
+    "external": "kinds:EXTERNAL",
+    "list_files": "files:LIST",
+    "read_file": "files:READ",
+    "write_file": "files:WRITE",
+    "delete_file": "files:DELETE",
+    "shell": "shell:SHELL",
+    "web": "web:WEB",
+    "email": "email:EMAIL",
+    "mail_merge": "mail_merge:MAIL_MERGE",
+    "describe_tables": "tables:DESCRIBE",
+    "sql": "tables:SQL",
+    "record": "record:RECORD",
+    "mcp": "mcp:MCP",
 }
 
 
+@cache
+def kind_named(name: str) -> ToolKind:
+    kind: ToolKind = pkgutil.resolve_name(f"agents.tools.{KINDS[name]}")
+    return kind
+
+
 def kind_of(tool: Tool) -> ToolKind:
-    return KINDS[tool.execution["kind"]]
+    return kind_named(tool.execution["kind"])
 
 
 def read_tool(values: Any) -> ToolSpec:
     kind = values.get("kind") if isinstance(values, dict) else "external"
     if not isinstance(kind, str) or kind not in KINDS:
-        raise InvalidInput(f"kind: it must be one of {', '.join(KINDS)}.")
-    return KINDS[kind].spec.read(values)
+        raise InvalidInput(f"kind: it must be one of {', '.join(KINDS)}{suggestion(str(kind), [*KINDS])}.")
+    return kind_named(kind).spec.read(values)
 
 
-def normalise(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
-    return kind_of(tool).normalise(tool.execution, arguments)
+def normalise(tool: Tool, arguments: dict[str, Any], tree: UUID | None) -> dict[str, Any]:
+    kind = kind_of(tool)
+    if tree is None and issubclass(kind.spec, BuiltInSpec):
+        raise InvalidInput(f"tool: {tool.name} is built into Sayso, so only a hosted assistant can call it.")
+    return kind.normalise(tool.execution, arguments, Folder(tree) if tree else None) if kind.normalise else arguments

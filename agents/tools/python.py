@@ -13,8 +13,9 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_json
 
+from agents.files.folder import Folder
 from agents.tools.context import NotDone, current_request
-from agents.tools.specs import HostedName, Timeout, ToolSpec
+from agents.tools.specs import HostedName, Timeout, ToolKind, ToolSpec
 from approvals import canonical
 from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments, InvalidInput, Refusal
@@ -24,6 +25,8 @@ from approvals.outbound import describe
 
 
 class PythonSpec(ToolSpec):
+    has_own_schema = True
+
     name: HostedName
     function: Annotated[str, Field(pattern=r"^\w+(\.\w+)*[.:]\w+(\.\w+)*$")]
     timeout: Timeout = 30.0
@@ -61,7 +64,7 @@ class _Signature:
         return values, _keeping_what_is_unchanged(arguments, shown, values)
 
 
-def normalise(execution: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
+def normalise(execution: dict[str, Any], arguments: dict[str, Any], folder: Folder | None) -> dict[str, Any]:
     """What the function's validators make of the arguments, so that the reviewer sees the values that will run."""
     signature = _load(execution["function"])
     _, shown = signature.bind(arguments)
@@ -144,3 +147,6 @@ def _load(path: str) -> _Signature:
         raise InvalidInput(f"function: the type hints of {path} have no JSON Schema: {describe(error)}") from None
     del schema["title"]
     return _Signature(function, model, schema)
+
+
+PYTHON = ToolKind(PythonSpec, run, normalise)

@@ -1,11 +1,19 @@
-"""What every kind of tool has in its configuration."""
+"""What every kind of tool has: its configuration, and its ways to be checked and run."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from agents.files.folder import Folder
+from approvals.actions.settle import Result
+from approvals.errors import InvalidInput
 from approvals.inputs import Input, Name, RiskName, Seconds, Storable, Text, ToolName
+from approvals.models import Request
 
+Settings = dict[str, Any]
+Title = Annotated[str, Field(max_length=200), Storable]
 Timeout = Annotated[Seconds, Field(le=3600)]
 # What providers accept as a function's name.
 HostedName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -15,10 +23,11 @@ class ToolSpec(Input):
     """By itself, a tool that outside agents run: Sayso holds only its schema and its risk."""
 
     unenforced = ("facts",)
+    has_own_schema: ClassVar[bool] = False
 
     name: ToolName
     kind: str
-    title: Annotated[str, Field(max_length=200), Storable] = ""
+    title: Title = ""
     description: Text = ""
     risk: RiskName = "medium"
     group: Name | None = None
@@ -41,3 +50,43 @@ class ToolSpec(Input):
     def protected(cls, execution: dict[str, Any]) -> dict[str, Any]:
         """The settings that no page may set or change, because they reach the server's code or secrets."""
         return {}
+
+
+class BuiltInSpec(ToolSpec):
+    """A tool of Sayso's own. Its kind says what it takes, and whether it has an effect."""
+
+    has_own_schema = True
+    takes: ClassVar[dict[str, Any]]  # the schema's properties. Sayso fills in those that are `readOnly`
+    needs: ClassVar[list[str]] = []
+
+    name: HostedName
+    timeout: Timeout = 30.0
+
+    def arguments_schema(self) -> dict[str, Any]:
+        if self.parameters is not None:
+            raise InvalidInput(f"parameters: a {self.kind} tool has its own.")
+        return {"type": "object", "properties": self.takes, "required": self.needs, "additionalProperties": False}
+
+
+class ReadingSpec(BuiltInSpec):
+    risk: RiskName = "low"
+    read_only: Literal[True] = True
+
+
+class ActingSpec(BuiltInSpec):
+    read_only: Literal[False] = False
+    repeatable: Literal[False] = False
+
+
+@dataclass(frozen=True)
+class ToolKind:
+    spec: type[ToolSpec]
+    # It calls its third argument just before the effect, and raises NotDone if there surely was none.
+    run: Callable[[Settings, Request, Callable[[], None]], Result] | None = None
+    # Gives the arguments that would really run, or refuses them. An outside agent's call has no folder.
+    normalise: Callable[[Settings, dict[str, Any], Folder | None], dict[str, Any]] | None = None
+
+
+def folder_of(request: Request) -> Folder:
+    assert request.tree
+    return Folder(request.tree)

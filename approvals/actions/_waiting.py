@@ -52,7 +52,9 @@ def reopen(request: Request, note: str) -> None:
     try:
         parameters = fields.get("parameters", request.parameters)
         # The one time that a tool's validators run under the lock. It is rare, and the reviewer must see their values.
-        arguments = prepare(request.current.arguments, name=request.tool, parameters=parameters, tool=tool)
+        arguments = prepare(
+            request.current.arguments, name=request.tool, parameters=parameters, tool=tool, tree=request.tree
+        )
     except Refusal as refusal:
         cause = storable(f"{note} The arguments no longer fit: {refusal.detail}")
         transitions.reject(request, actor=SYSTEM, comment=cause)

@@ -65,7 +65,7 @@ def rehearse_edit(request: Request, edited: dict[str, Any]) -> Arguments:
     """What would run after this edit, if the schema and the rules take it. It changes nothing."""
     tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
     name = request.tool or request.kind
-    edit = prepare(unmasked(request, edited), name=name, parameters=request.parameters, tool=tool)
+    edit = prepare(unmasked(request, edited), name=name, parameters=request.parameters, tool=tool, tree=request.tree)
     _judge_edit(request, edit)
     return edit
 

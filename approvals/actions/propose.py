@@ -82,7 +82,7 @@ def propose(proposal: Proposal, *, actor: Actor, idempotency_key: str = "") -> t
         return file_request(checked, actor=actor, once=once), True
 
 
-def check(proposal: Proposal) -> Checked:
+def check(proposal: Proposal, tree: UUID | None = None) -> Checked:
     """The slow half of proposing. It writes nothing, and takes no lock."""
     tool = Tool.objects.filter(name=proposal.tool).first() if proposal.tool else None
     if tool and not tool.active:
@@ -97,7 +97,7 @@ def check(proposal: Proposal) -> Checked:
     fields["metadata"] = canonical.bounded(proposal.metadata, "metadata", limits.METADATA_BYTES)
     # Two questions are the same only if their words are.
     name = proposal.tool or f"{proposal.kind} {proposal.summary}"
-    arguments = prepare(proposal.arguments or {}, name=name, parameters=fields["parameters"], tool=tool)
+    arguments = prepare(proposal.arguments or {}, name=name, parameters=fields["parameters"], tool=tool, tree=tree)
     return Checked(proposal, arguments, tool, fields)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from approvals import canonical, limits
 from approvals.arguments import schemas
 from approvals.arguments.secrets import masked
 from approvals.models import Tool
 
-Normaliser = Callable[[Tool, dict[str, Any]], dict[str, Any]]
+Normaliser = Callable[[Tool, dict[str, Any], UUID | None], dict[str, Any]]
 
 # Whoever runs tools adds a function here if running would change the arguments, as a validator that clamps does.
 normalisers: list[Normaliser] = []
@@ -24,14 +25,16 @@ class Arguments:
     fingerprint: str
 
 
-def prepare(value: dict[str, Any], *, name: str, parameters: str, tool: Tool | None = None) -> Arguments:
-    """Fills in defaults and validates. With `tool`, its own code has a say too."""
+def prepare(
+    value: dict[str, Any], *, name: str, parameters: str, tool: Tool | None = None, tree: UUID | None = None
+) -> Arguments:
+    """Fills in defaults and validates. With `tool`, its own code has a say too, for that tree of runs."""
     schema = schemas.load(parameters)
     # Through text and back, so that values from any source have the types that a stored revision's have.
     value = schema.complete(canonical.loads(_text(value)))
     for normalise in normalisers if tool else ():
         assert tool
-        value = normalise(tool, value)
+        value = normalise(tool, value, tree)
     text = _text(value)
     shown = masked(parameters, value)
     masked_text = canonical.dumps(shown) if schema.has_secrets else text

@@ -63,7 +63,7 @@ def _tool(tool: Tool) -> Values:
     keys = ("title", "description", "risk", "read_only", "repeatable", "active")
     values = {"name": tool.name, **tool.execution, **{key: getattr(tool, key) for key in keys}}
     values["group"] = tool.group and tool.group.name
-    if tool.execution["kind"] != "python":
+    if not kind_of(tool).spec.has_own_schema:
         values["parameters"] = canonical.loads(tool.parameters)
     return _without_defaults(kind_of(tool).spec, dict(sorted(values.items(), key=lambda item: _PLACES.get(item[0], 2))))
 
