@@ -1,6 +1,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
 
@@ -9,12 +10,13 @@ from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
-from agents.models import Run, RunStatus
+from agents.models import Run, RunStatus, Step
 from agents.usage.costs import Usage
 from approvals.api.documents import moment
 from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key
 from approvals.canonical import Verbatim
 from approvals.links import absolute
+from approvals.prepared import prepared
 
 router = Router()
 
@@ -50,8 +52,13 @@ def create_message(request: HttpRequest, run_id: UUID, message: Message) -> Http
     return answer(run_document(run), 201 if is_new else 200)
 
 
+@prepared
+def _bare_steps(run_id: UUID) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id).defer("content_json")
+
+
 def run_document(run: Run) -> dict[str, Any]:
-    usage = Usage.of(list(run.steps.defer("content_json")))
+    usage = Usage.of(_bare_steps(run.pk))
     return {
         "id": str(run.pk),
         "url": absolute(run.get_absolute_url()),

@@ -9,7 +9,7 @@ from asgiref.sync import sync_to_async
 from django.db import close_old_connections
 
 from agents.actions.steps import store_dropped, store_failure
-from agents.actions.turn import LeaseLost, Turn, show_draft
+from agents.actions.turn import LeaseLost, Turn, is_held, show_draft
 from agents.models import Model
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import ProviderError
@@ -61,7 +61,7 @@ class Asker:
         # Without its last word, which may be the first half of a secret.
         draft = self.blot(text[: max(map(text.rfind, " \n\u3002")) + 1])[-_DRAFT_CHARACTERS:] if self.blot else ""
         try:
-            if not (show_draft(self.turn, draft) if draft else self.turn.held.exists()):
+            if not (show_draft(self.turn, draft) if draft else is_held(self.turn)):
                 raise LeaseLost
         finally:
             close_old_connections()

@@ -10,6 +10,7 @@ from agents.tools.kinds import kind_of
 from approvals import canonical
 from approvals.actions.propose import Checked, Proposal, check
 from approvals.errors import InvalidArguments, InvalidInput, Refusal
+from approvals.in_force import in_force
 from approvals.models import Tool
 from approvals.text import shortened, storable
 
@@ -37,7 +38,8 @@ class Invalid:
 
 def offers(run: Run) -> list[Offer]:
     names = run.definition.tools
-    tools = [tool for tool in Tool.objects.filter(name__in=names, active=True) if kind_of(tool).run]
+    configured = in_force().tools if names else {}
+    tools = [tool for name in names if (tool := configured.get(name)) and tool.active and kind_of(tool).run]
     known = {tool.name: Offer(tool.name, tool.description, _parameters(tool, run)) for tool in tools}
     known[ask.NAME] = Offer(ask.NAME, ask.DESCRIPTION, ask.PARAMETERS)
     return [known[name] for name in names if name in known]
@@ -80,8 +82,8 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
 
 def _no_arguments(name: str) -> str:
     """Some models write nothing at all for a tool that needs nothing. For any other, that stays invalid."""
-    parameters = Tool.objects.filter(name=name).values_list("parameters", flat=True).first()
-    return "{}" if parameters and not canonical.loads(parameters).get("required") else ""
+    tool = in_force().tools.get(name)
+    return "{}" if tool and not canonical.loads(tool.parameters).get("required") else ""
 
 
 def _invalid(call: Call, cause: str) -> Invalid:

@@ -19,6 +19,7 @@ from approvals.actions.settle import Result, settle
 from approvals.actors import WORKER
 from approvals.errors import ConflictingResult, NotClaimable, Stopped
 from approvals.faults import fault_point
+from approvals.in_force import in_force
 from approvals.models import Request, Tool
 from approvals.outbound import describe
 from approvals.transactions import writing
@@ -36,7 +37,7 @@ def execute(request_id: UUID) -> None:
             request = claim(request_id, lease, actor=WORKER)
         except (NotClaimable, Stopped):
             return
-        tool = Tool.objects.get(name=request.tool)  # under the claim's lock, so it is the version that was approved
+        tool = in_force().tools[request.tool]  # under the claim's lock, so it is the version that was approved
     close_old_connections()  # back to the pool while the tool runs
     with renewing(partial(renew, request_id, lease)):
         _Attempt(request, tool, lease).run()

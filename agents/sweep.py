@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Generic, TypeVar
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Run, RunStatus
@@ -12,12 +14,18 @@ from agents.wakeups import wake_executor, wake_lane, wake_run
 from approvals import sweep as gate
 from approvals.notifications import outbox
 from approvals.notifications.fanout import fan_out
+from approvals.prepared import prepared
 
 SWEEP_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 16.0
 _CHORES_SECONDS = 60.0
 
 Key = TypeVar("Key")
+
+
+@prepared
+def _due_by(moment: datetime) -> QuerySet[Run, tuple[UUID, datetime | None]]:
+    return Run.objects.filter(due_at__lte=moment).order_by("due_at").values_list("pk", "due_at")[: gate.BATCH]
 
 
 class Sweep:
@@ -48,8 +56,7 @@ class Sweep:
     def wake_runs(self) -> float:
         """Returns the seconds until the next is due, if that is soon."""
         now = timezone.now()
-        soon = Run.objects.filter(due_at__lte=now + timedelta(seconds=SWEEP_SECONDS)).order_by("due_at")
-        found = [(pk, due_at) for pk, due_at in soon.values_list("pk", "due_at")[: gate.BATCH] if due_at]
+        found = [(pk, due_at) for pk, due_at in _due_by(now + timedelta(seconds=SWEEP_SECONDS)) if due_at]
         self._runs.remind((pk, due_at) for pk, due_at in found if due_at <= now)
         return next(((due_at - now).total_seconds() for _, due_at in found if due_at > now), SWEEP_SECONDS)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from agents.context.tokens import head
 from agents.models import Run, Step
 from agents.models.runs import Carried, StoredCall
@@ -11,6 +13,7 @@ from approvals.actors import SYSTEM
 from approvals.arguments.secrets import shown_json
 from approvals.canonical import plain
 from approvals.models import Request, Revision, Status
+from approvals.prepared import prepared
 from approvals.text import shortened
 
 
@@ -112,12 +115,22 @@ def is_out_of_steps(run: Run, transcript: list[Entry]) -> bool:
     return len(list(since_last_message)) >= run.definition.max_steps
 
 
+@prepared
+def _steps(run_id: UUID) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id)
+
+
+@prepared
+def _requests(run_id: UUID) -> QuerySet[Request]:
+    return Request.objects.filter(run=run_id).select_related("current")
+
+
 def load_transcript(run_id: UUID) -> list[Entry]:
     # Steps first: a reply commits with its requests, so every step read here has its requests by the next query.
-    steps = list(Step.objects.filter(run=run_id))
-    requests = {str(request.pk): request for request in Request.objects.filter(run=run_id).select_related("current")}
+    steps = _steps(run_id)
+    requests = {str(request.pk): request for request in _requests(run_id)}
     revised = [request.pk for request in requests.values() if request.current.number > 1]
-    proposed = dict(Revision.objects.filter(request__in=revised, number=1).values_list("request", "arguments_json"))
+    proposed = _as_proposed(revised) if revised else {}
 
     def exchange(step: Step, position: int, call: StoredCall) -> Exchange:
         request = requests[call["request"]] if "request" in call else None
@@ -130,6 +143,10 @@ def load_transcript(run_id: UUID) -> list[Entry]:
         Entry(step, [exchange(step, position, call) for position, call in enumerate(step.content.get("calls", []))])
         for step in steps
     ]
+
+
+def _as_proposed(request_ids: list[UUID]) -> dict[UUID, str]:
+    return dict(Revision.objects.filter(request__in=request_ids, number=1).values_list("request", "arguments_json"))
 
 
 def _refusal(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""The rules, people and stops that are in force, read once for each change to them.
+"""The rules, tools, people and stops that are in force, read once for each change to them.
 
 Each change has an audit entry, so the hash of the latest such entry names the whole set-up, in any process and inside
 any transaction. An action must therefore record its change before it calls `in_force` again.
@@ -25,6 +25,7 @@ class InForce:
     rules: list[Rule]
     rulebook: int
     users: dict[str, User]
+    tools: dict[str, Tool]
     tool_groups: dict[str, str]
     totp_groups: frozenset[str]
     stops: list[Stop]
@@ -38,7 +39,8 @@ def in_force() -> InForce:
 
 @lru_cache(maxsize=2)
 def _read(seq: int, entry_hash: str) -> InForce:
-    tool_groups = dict(Tool.objects.exclude(group=None).values_list("name", "group__name"))
+    tools = {tool.name: tool for tool in Tool.objects.select_related("group")}
+    tool_groups = {name: tool.group.name for name, tool in tools.items() if tool.group}
     memberships = defaultdict(set)
     for user_id, group in User.groups.through.objects.values_list("user", "group__name"):
         memberships[user_id].add(group)
@@ -53,6 +55,7 @@ def _read(seq: int, entry_hash: str) -> InForce:
         rules=list(Rule.objects.filter(active=True).order_by("name")),
         rulebook=RuleVersion.objects.aggregate(seq=Max("seq"))["seq"] or 0,
         users=users,
+        tools=tools,
         tool_groups=tool_groups,
         totp_groups=frozenset(Group.objects.filter(require_totp=True).values_list("name", flat=True)),
         stops=list(Stop.objects.filter(lifted_at=None).order_by("since")),

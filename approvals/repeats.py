@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from approvals.models import OPEN, Request, Revision, Status
+from approvals.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,15 @@ def find_repeat(tree: UUID, fingerprint: str, *, read_only: bool, last_message_s
     return Repeat(rejected[0], still_rejected=False) if rejected else None
 
 
+@prepared
+def _fingerprints(tree: UUID) -> QuerySet[Revision, tuple[UUID, str]]:
+    return Revision.objects.filter(request__tree=tree).order_by().values_list("request", "fingerprint")
+
+
 def _equal_calls(tree: UUID, fingerprint: str) -> list[Request]:
     # Compared here: the database might start from the fingerprint, which other runs can share by the thousand.
-    revisions = Revision.objects.filter(request__tree=tree).values_list("request", "fingerprint")
-    equal = Request.objects.filter(pk__in=[request for request, other in revisions if other == fingerprint])
-    return list(equal.defer("output").order_by("created_seq"))
+    equal = [request for request, other in _fingerprints(tree) if other == fingerprint]
+    return list(Request.objects.filter(pk__in=equal).defer("output").order_by("created_seq")) if equal else []
 
 
 def _may_take_effect(request: Request) -> bool:

@@ -10,13 +10,15 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from agents.actions.end import end
+from agents.actions.filing import file_for
 from agents.models import RaisedBudget, Run, RunStatus, UsageDay
 from agents.usage.costs import dollars, picodollars
 from agents.usage.days import day_of
 from approvals import canonical
-from approvals.actions.propose import Origin, Proposal, check, file_request
-from approvals.actors import SYSTEM, Actor, Via
-from approvals.models import Executor, Kind, Request, Status
+from approvals.actions.cancel import open_budget_requests
+from approvals.actions.propose import Proposal, check
+from approvals.actors import SYSTEM
+from approvals.models import Request, Status
 
 MOST_DOLLARS = 1_000_000
 _MORE = "more_dollars"
@@ -49,8 +51,7 @@ def reached_budget(run: Run) -> Budget | None:
 def ask_to_raise(run: Run, budget: Budget) -> None:
     """Inside the action that makes the run wait."""
     metadata = {"budget": budget.key}
-    asked = Request.objects.filter(status=Status.PENDING, executor=Executor.WORKER, kind=Kind.BUDGET)
-    if asked.filter(metadata=canonical.dumps(metadata)).exists():
+    if open_budget_requests().filter(metadata=canonical.dumps(metadata)).exists():
         return
     assistant = run.definition.assistant.name
     proposal = {
@@ -62,8 +63,7 @@ def ask_to_raise(run: Run, budget: Budget) -> None:
         "metadata": metadata,
         "expires_in": budget.ends_at and max((budget.ends_at - timezone.now()).total_seconds(), 1),
     }
-    origin = Origin(run.pk, run.pk, assistant, run.last_message_seq)
-    file_request(check(Proposal.read(proposal)), actor=Actor.of(run.requester, Via.ASSISTANT), origin=origin)
+    file_for(run, check(Proposal.read(proposal)))
 
 
 def take_decision(request: Request) -> list[Run]:

@@ -11,6 +11,7 @@ from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
+from approvals.prepared import update
 from approvals.text import storable
 from approvals.transactions import writing
 
@@ -36,6 +37,6 @@ def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: s
     """Inside an action."""
     run.status, run.output, run.error = status, output, storable(error)
     run.due_at, run.ended_at = None, timezone.now()
-    run.save(update_fields=["status", "output", "error", "due_at", "ended_at"])
+    update(Run, {"id": run.pk}, status=status, output=output, error=run.error, due_at=None, ended_at=run.ended_at)
     record(_ACTIONS[status], actor=actor, run=run.pk, details={"output": run.output, "error": run.error})
     cancel_requests_of_run(run.pk, actor=actor, reason=f"Its run was {status}." if not error else "Its run failed.")

@@ -1,11 +1,12 @@
 import json
 from typing import Any
 
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from agents.actions.message import Said
-from agents.models import Assistant, Run, RunStatus, Step
+from agents.models import Assistant, AssistantVersion, Run, RunStatus, Step
 from agents.wakeups import wake_run
 from approvals import canonical, limits
 from approvals.access import acting_user
@@ -16,6 +17,7 @@ from approvals.errors import InvalidInput
 from approvals.idempotency import Idempotency
 from approvals.inputs import Input, Key, Name, suggestion
 from approvals.models import Role
+from approvals.prepared import insert, prepared
 from approvals.transactions import writing
 
 
@@ -34,10 +36,11 @@ def start_run(assignment: Assignment, *, actor: Actor, idempotency_key: str = ""
         requester = acting_user(actor, Role.REQUESTER)
         if existing := once.find(Run.objects.filter(requester=requester)):
             return existing, False
-        assistant = _active_assistant(assignment.assistant)
+        definition = _current_version(assignment.assistant)
+        assistant = definition.assistant
         now = timezone.now()
         run = Run(
-            definition=assistant.versions.get(version=assistant.version),
+            definition=definition,
             requester=requester,
             task=assignment.task,
             reference=assignment.reference,
@@ -55,16 +58,21 @@ def start_run(assignment: Assignment, *, actor: Actor, idempotency_key: str = ""
         }
         entry = record(Action.RUN_STARTED, actor=actor, subject=f"assistant:{assistant}", run=run.pk, details=details)
         run.created_seq = run.last_message_seq = entry.seq
-        run.save(force_insert=True)
+        insert(run)
         content = json.dumps({"text": run.task})
-        run.steps.create(number=1, kind=Step.Kind.MESSAGE, content_json=content, author=actor.name, created_at=now)
+        insert(Step(run=run, number=1, kind=Step.Kind.MESSAGE, content_json=content, author=actor.name, created_at=now))
         wake_run(run.pk)
         return run, True
 
 
-def _active_assistant(name: str) -> Assistant:
-    active = Assistant.objects.filter(active=True)
-    if assistant := active.filter(name=name).first():
-        return assistant
-    hint = suggestion(name, list(active.values_list("name", flat=True)))
+@prepared
+def _current_versions(name: str) -> QuerySet[AssistantVersion]:
+    versions = AssistantVersion.objects.select_related("assistant")
+    return versions.filter(assistant__name=name, assistant__active=True, version=F("assistant__version"))
+
+
+def _current_version(name: str) -> AssistantVersion:
+    for version in _current_versions(name):
+        return version
+    hint = suggestion(name, list(Assistant.objects.filter(active=True).values_list("name", flat=True)))
     raise InvalidInput(f"assistant: there is no active assistant named {name!r}{hint}.")

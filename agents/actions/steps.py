@@ -10,6 +10,7 @@ from typing import Any
 from django.utils import timezone
 
 from agents.actions.end import end
+from agents.actions.filing import file_for
 from agents.actions.turn import Turn, put_off
 from agents.actions.wake import queue_if_settled
 from agents.calls import Invalid
@@ -23,10 +24,11 @@ from agents.providers.tries import LONGEST_RETRY_AFTER, Tries
 from agents.tools import ask
 from agents.usage.days import count_step
 from approvals import limits
-from approvals.actions.propose import Checked, Origin, file_request
-from approvals.actors import WORKER, Actor, Via
+from approvals.actions.propose import Checked
+from approvals.actors import WORKER
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
+from approvals.prepared import insert
 from approvals.text import shortened
 from approvals.transactions import writing
 
@@ -44,7 +46,7 @@ def store_reply(turn: Turn, call: ModelCall, reply: Reply, calls: list[Checked |
         if reply.carried:
             content["carried"] = reply.carried
         _save(step, content, run)
-        turn.held.update(status=RunStatus.WAITING, due_at=None, tries={}, waits_for="", draft="")
+        turn.update(status=RunStatus.WAITING, due_at=None, tries={}, waits_for="", draft="")
         if calls:
             queue_if_settled(run.pk)
         else:
@@ -118,13 +120,12 @@ def _record(run: Run, call: ModelCall, kind: str, action: Action, **details: Any
 
 def _save(step: Step, content: StepContent, run: Run) -> None:
     step.content_json = json.dumps(content)
-    step.save(force_insert=True)
+    insert(step)
     count_step(step, run.definition.assistant.name)
 
 
 def _file(run: Run, call: Checked | Invalid) -> StoredCall:
     if isinstance(call, Invalid):
         return StoredCall(name=call.name, error=call.error)
-    origin = Origin(run.pk, run.pk, run.definition.assistant.name, run.last_message_seq)
-    request = file_request(call, actor=Actor.of(run.requester, Via.ASSISTANT), origin=origin)
+    request = file_for(run, call)
     return StoredCall(name=request.tool or ask.NAME, request=str(request.pk))

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.budget import ask_to_raise, reached_budget
@@ -16,6 +16,7 @@ from agents.wakeups import wake_run, wake_run_later
 from approvals import limits
 from approvals.actors import WORKER
 from approvals.faults import fault_point
+from approvals.prepared import prepared, update
 from approvals.transactions import writing
 
 
@@ -27,47 +28,61 @@ class LeaseLost(Exception):
 class Turn:
     run: Run
 
-    @property
-    def held(self) -> QuerySet[Run]:
-        return Run.objects.filter(pk=self.run.pk, status=RunStatus.RUNNING, fence=self.run.fence)
+    def update(self, **changes: Any) -> bool:
+        """Whether the turn is still this worker's."""
+        return bool(update(Run, {"id": self.run.pk, "status": RunStatus.RUNNING, "fence": self.run.fence}, **changes))
 
     def check(self) -> None:
         """Inside an action. It locks the row too: taking a lease doesn't wait for the head of the log."""
-        if not self.held.select_for_update().values_list("pk"):
+        if not self.update(fence=self.run.fence):
             raise LeaseLost
+
+
+@prepared
+def _due(run_id: UUID, now: datetime) -> QuerySet[Run]:
+    related = ("requester", "definition__assistant", "definition__model__provider")
+    return Run.objects.select_related(*related).filter(pk=run_id, due_at__lte=now)
 
 
 def take_turn(run_id: UUID) -> Turn | None:
     """Leases a run that is due, or whose last worker has died."""
-    due = Run.objects.filter(pk=run_id, due_at__lte=timezone.now())
-    related = ("requester", "definition__assistant", "definition__model__provider")
-    with transaction.atomic():
-        if not due.update(
-            status=RunStatus.RUNNING, fence=F("fence") + 1, due_at=_lease_end(), provider="", budget="", draft=""
-        ):
-            return None
-        run = Run.objects.select_related(*related).get(pk=run_id)
-        fault_point("take_turn:before")
-    fault_point("take_turn:after")
-    return Turn(run)
+    for run in _due(run_id, timezone.now()):
+        taken = {"status": RunStatus.RUNNING, "fence": run.fence + 1, "due_at": _lease_end()}
+        taken |= {"provider": "", "budget": "", "draft": ""}
+        with transaction.atomic():
+            # Whatever has changed the run since it was read has changed one of these too.
+            if not update(Run, {"id": run.pk, "fence": run.fence, "due_at": run.due_at}, **taken):
+                return None
+            fault_point("take_turn:before")
+        fault_point("take_turn:after")
+        run.__dict__.update(taken)
+        return Turn(run)
+    return None
 
 
 def renew_turn(turn: Turn) -> bool:
     with transaction.atomic():
-        return bool(turn.held.update(due_at=_lease_end()))
+        return turn.update(due_at=_lease_end())
 
 
 def show_draft(turn: Turn, text: str) -> bool:
     with transaction.atomic():
-        return bool(turn.held.update(draft=text))
+        return turn.update(draft=text)
+
+
+@prepared
+def _held(run_id: UUID, fence: int) -> QuerySet[Run, int]:
+    return Run.objects.filter(pk=run_id, status=RunStatus.RUNNING, fence=fence).values_list("fence", flat=True)
+
+
+def is_held(turn: Turn) -> bool:
+    return bool(_held(turn.run.pk, turn.run.fence))
 
 
 def put_off(turn: Turn, until: datetime | None = None, *, waits_for: str = "", **fields: Any) -> None:
     """Lets go of the worker. Without a time, the run is due again at once."""
     with transaction.atomic():
-        turn.held.update(
-            status=RunStatus.QUEUED, due_at=until or timezone.now(), waits_for=waits_for, draft="", **fields
-        )
+        turn.update(status=RunStatus.QUEUED, due_at=until or timezone.now(), waits_for=waits_for, draft="", **fields)
         wake_run_later() if until else wake_run(turn.run.pk)
 
 
@@ -77,7 +92,7 @@ def waits_for_budget(turn: Turn) -> bool:
     with writing("hold_run"):
         turn.check()
         if budget := reached_budget(turn.run):  # again, as it may just have been raised
-            turn.held.update(status=RunStatus.WAITING, due_at=None, budget=budget.key)
+            turn.update(status=RunStatus.WAITING, due_at=None, budget=budget.key)
             ask_to_raise(turn.run, budget)
         return budget is not None
 

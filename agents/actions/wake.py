@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.budget import take_decision
@@ -10,6 +11,7 @@ from agents.models import Run, RunStatus
 from agents.usage.days import count_action
 from agents.wakeups import wake_executor, wake_run
 from approvals.models import OPEN, Executor, Kind, Request, Status
+from approvals.prepared import prepared, update
 
 
 def on_status_changed(request: Request, **signal: Any) -> None:
@@ -24,8 +26,13 @@ def on_status_changed(request: Request, **signal: Any) -> None:
         queue_if_settled(request.run)
 
 
+@prepared
+def _an_open_request(run_id: UUID) -> QuerySet[Request, str]:
+    return Request.objects.filter(run=run_id, status__in=OPEN).values_list("status", flat=True)[:1]
+
+
 def queue_if_settled(run_id: UUID) -> None:
-    if Request.objects.filter(run=run_id, status__in=OPEN).exists():
+    if _an_open_request(run_id):
         return
-    if Run.objects.filter(pk=run_id, status=RunStatus.WAITING).update(status=RunStatus.QUEUED, due_at=timezone.now()):
+    if update(Run, {"id": run_id, "status": RunStatus.WAITING}, status=RunStatus.QUEUED, due_at=timezone.now()):
         wake_run(run_id)

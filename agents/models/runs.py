@@ -4,12 +4,13 @@ from functools import cached_property
 from typing import Any, NotRequired, TypedDict
 
 from django.db import models
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.definitions import AssistantVersion
 from approvals.models import User
+from approvals.prepared import prepared
 
 
 class RunStatus(models.TextChoices):
@@ -90,7 +91,7 @@ class Run(models.Model):
         return self.status in ACTIVE
 
     def next_step_number(self) -> int:
-        return int(self.steps.aggregate(last=Max("number"))["last"]) + 1
+        return _last_step_number(self.pk)[0] + 1
 
 
 class StoredCall(TypedDict):
@@ -159,3 +160,8 @@ class Step(models.Model):
             raise ValueError(f"Step {self.number} was stored by a later version of Sayso (format {self.format}).")
         content: StepContent = json.loads(self.content_json)
         return content
+
+
+@prepared
+def _last_step_number(run_id: uuid.UUID) -> models.QuerySet[Step, int]:
+    return Step.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True)[:1]

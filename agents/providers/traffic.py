@@ -16,6 +16,7 @@ from django.utils import timezone
 from agents.models import Provider, Run, RunStatus, Wait
 from agents.wakeups import wake_run
 from approvals import limits
+from approvals.prepared import prepared, update
 
 _OVERBOOKED = 0.9  # places are closer than tokens, so that a run that wakes late leaves none unused
 _WORTH_STAYING_SECONDS = 0.15  # letting go of the worker and coming back would cost more
@@ -27,13 +28,17 @@ class NotYet:
     until: datetime
 
 
+@prepared
+def _locked(provider_id: int) -> QuerySet[Provider]:
+    return Provider.objects.filter(pk=provider_id).select_for_update()
+
+
 def admit(run: Run, provider: Provider) -> NotYet | None:
     """Takes a token and a slot for the run's next call, or says when to ask again."""
     if not (provider.rate or provider.concurrency or is_paused(provider)):
         return None
     with transaction.atomic():
-        rows = Provider.objects.filter(pk=provider.pk)
-        provider, now = rows.select_for_update().get(), time.time()
+        [provider], now = _locked(provider.pk), time.time()
         if provider.concurrency and _calling(provider).count() >= provider.concurrency:
             return _not_before(Wait.SLOT, now + limits.LEASE_SECONDS)  # or sooner: see `pass_on_slot`
         interval = 1 / provider.rate if provider.rate else 0
@@ -41,11 +46,11 @@ def admit(run: Run, provider: Provider) -> NotYet | None:
         is_behind_others = provider.queue_ends_at > now and run.waits_for != Wait.RATE
         if token_at > now + _WORTH_STAYING_SECONDS or (interval and is_behind_others):
             place = max(token_at, provider.queue_ends_at + interval * _OVERBOOKED) if interval else token_at
-            rows.update(queue_ends_at=place)
+            update(Provider, {"id": provider.pk}, queue_ends_at=place)
             return _not_before(Wait.RATE, place)
-        rows.update(bucket_full_at=max(provider.bucket_full_at, token_at) + interval)
+        update(Provider, {"id": provider.pk}, bucket_full_at=max(provider.bucket_full_at, token_at) + interval)
         if provider.concurrency:
-            Run.objects.filter(pk=run.pk, fence=run.fence).update(provider=provider.name)
+            update(Run, {"id": run.pk, "fence": run.fence}, provider=provider.name)
     time.sleep(token_at - now)
     return None
 
@@ -64,7 +69,7 @@ def pass_on_slot(provider: Provider) -> None:
 
 
 def pause(provider: Provider, seconds: float) -> None:
-    """After a 429, which is about all of its calls. They then start again at its rate, with no burst."""
+    """After a 429 or a Retry-After, which is about all of its calls. They start again at its rate, with no burst."""
     until = time.time() + seconds
     empty_then = until + ((provider.burst - 1) / provider.rate if provider.rate else 0)
     Provider.objects.filter(pk=provider.pk).update(

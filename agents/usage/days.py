@@ -2,10 +2,12 @@
 
 from datetime import UTC, date, datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Step, UsageDay
 from agents.usage import histograms
+from approvals.prepared import insert, prepared, update
 
 
 def day_of(moment: datetime | None = None) -> date:
@@ -15,7 +17,7 @@ def day_of(moment: datetime | None = None) -> date:
 def count_step(step: Step, assistant: str) -> None:
     row = _row(day_of(step.created_at), assistant, step.author)
     add_step(row, step)
-    row.save()
+    _save(row)
 
 
 def add_step(row: UsageDay, step: Step) -> None:
@@ -33,9 +35,18 @@ def add_step(row: UsageDay, step: Step) -> None:
 def count_action(assistant: str) -> None:
     row = _row(day_of(), assistant, "")
     row.actions += 1
-    row.save()
+    _save(row)
+
+
+@prepared
+def _rows(day: date, assistant: str, model: str) -> QuerySet[UsageDay]:
+    return UsageDay.objects.filter(day=day, assistant=assistant, model=model)
 
 
 def _row(day: date, assistant: str, model: str) -> UsageDay:
-    key = {"day": day, "assistant": assistant, "model": model}
-    return next(iter(UsageDay.objects.filter(**key)), None) or UsageDay(**key)
+    return next(iter(_rows(day, assistant, model)), None) or insert(UsageDay(day=day, assistant=assistant, model=model))
+
+
+def _save(row: UsageDay) -> None:
+    sums = [field.name for field in UsageDay._meta.fields if field.name not in ("id", "day", "assistant", "model")]
+    update(UsageDay, {"id": row.pk}, **{name: getattr(row, name) for name in sums})

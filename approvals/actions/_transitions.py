@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import search
@@ -14,6 +15,7 @@ from approvals.audit.format import salted_digest
 from approvals.audit.vocabulary import Action
 from approvals.errors import NotFound
 from approvals.models import DECIDED, OPEN, Decision, Request, Revision, Risk, Status, Tool, User
+from approvals.prepared import insert, prepared, update
 from approvals.rules import ledger
 from approvals.rules.judge import Verdict
 from approvals.signals import status_changed
@@ -22,11 +24,15 @@ from approvals.titles import title_of
 _NOT_DONE = (Status.PENDING, Status.REJECTED, Status.EXPIRED, Status.CANCELLED, Status.FAILED)
 
 
+@prepared
+def _with_id(request_id: UUID) -> QuerySet[Request]:
+    return Request.objects.select_related("current", "requester").filter(pk=request_id)
+
+
 def load(request_id: UUID) -> Request:
-    try:
-        return Request.objects.select_related("current", "requester").get(pk=request_id)
-    except Request.DoesNotExist:
-        raise NotFound("There is no such request.") from None
+    for request in _with_id(request_id):
+        return request
+    raise NotFound("There is no such request.")
 
 
 def change(request: Request, action: Action, *, actor: Actor, details: Mapping[str, Any], **fields: Any) -> None:
@@ -42,7 +48,7 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
         texts = fields.get("decided_by", request.decided_by), fields.get("comment", "")
         fields |= {"decided_seq": entry.seq, "words": search.words_once_decided(request, fields["status"], *texts)}
         search.index_decided(entry.seq, fields["words"])
-    Request.objects.filter(pk=request.pk).update(**fields)
+    update(Request, {"id": request.pk}, **fields)
     for name, value in fields.items():
         setattr(request, name, value)
     if "status" in fields:
@@ -54,7 +60,7 @@ def add_revision(
 ) -> dict[str, Any]:
     """Stores a revision and points `request.current` at it. Returns the details that its audit entry must hold."""
     salt = new_salt()
-    request.current = Revision.objects.create(
+    revision = Revision(
         request_id=request.pk,
         number=number,
         arguments_json=arguments.text,
@@ -66,6 +72,7 @@ def add_revision(
         note=" ".join(filter(None, [note, *([] if editor else verdict.limits_met)])),
         created_at=timezone.now(),
     )
+    request.current = insert(revision)
     return {
         "arguments_json": arguments.masked_text,
         "arguments_salt": salt,
@@ -119,7 +126,7 @@ def answer(request: Request, answer_json: str, *, actor: Actor, comment: str) ->
 
 
 def add_decision(request: Request, choice: str, actor: Actor, comment: str) -> None:
-    Decision.objects.create(
+    decision = Decision(
         revision=request.current,
         choice=choice,
         actor=actor.name,
@@ -127,6 +134,7 @@ def add_decision(request: Request, choice: str, actor: Actor, comment: str) -> N
         comment=comment,
         created_at=timezone.now(),
     )
+    insert(decision)
 
 
 def _conclude(

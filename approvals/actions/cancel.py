@@ -1,11 +1,14 @@
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from approvals.access import require_requester
 from approvals.actions import _transitions as transitions
 from approvals.actors import Actor
 from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
 from approvals.models import Executor, Kind, Request, Status
+from approvals.prepared import prepared
 from approvals.transactions import writing
 
 _UNCLAIMED = (Status.PENDING, Status.APPROVED)
@@ -23,17 +26,25 @@ def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
         return request
 
 
+@prepared
+def _unclaimed_of(run: UUID) -> QuerySet[Request]:
+    return Request.objects.filter(run=run, status__in=_UNCLAIMED).select_related("current")
+
+
 def cancel_requests_of_run(run: UUID, *, actor: Actor, reason: str) -> None:
-    """For the action that ends a run, which has checked the actor. What is claimed already still gets its result."""
-    with writing("cancel"):
-        for request in Request.objects.filter(run=run, status__in=_UNCLAIMED).select_related("current"):
-            _cancel(request, actor, reason)
+    """Inside the action that ends a run, which has checked the actor. What is claimed already still gets its result."""
+    for request in _unclaimed_of(run):
+        _cancel(request, actor, reason)
+
+
+def open_budget_requests() -> QuerySet[Request]:
+    """Those that Sayso itself has asked."""
+    return Request.objects.filter(status=Status.PENDING, executor=Executor.WORKER, kind=Kind.BUDGET)
 
 
 def cancel_budget_requests(assistant: str, *, actor: Actor) -> None:
     """Inside the action that changes its budgets. Runs that are still over one ask again."""
-    asked = Request.objects.filter(status=Status.PENDING, executor=Executor.WORKER, kind=Kind.BUDGET)
-    for request in asked.filter(assistant=assistant).select_related("current"):
+    for request in open_budget_requests().filter(assistant=assistant).select_related("current"):
         _cancel(request, actor, "The budget was changed.")
 
 

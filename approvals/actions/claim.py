@@ -118,7 +118,7 @@ def _may_retry(request: Request) -> bool:
 
 
 def _today(request: Request) -> tuple[Tool | None, Verdict]:
-    tool = Tool.objects.filter(name=request.tool).first()
+    tool = in_force().tools.get(request.tool)
     return tool, judge(request, request.current.arguments, risk=tool.risk if tool else None)
 
 

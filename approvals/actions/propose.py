@@ -21,6 +21,7 @@ from approvals.idempotency import Idempotency
 from approvals.in_force import in_force
 from approvals.inputs import Input, Key, RiskName, Seconds, Text, ToolName
 from approvals.models import Executor, Request, Risk, Role, Status, Then, Tool
+from approvals.prepared import insert
 from approvals.repeats import find_repeat
 from approvals.rules.judge import judge
 from approvals.transactions import writing
@@ -84,7 +85,7 @@ def propose(proposal: Proposal, *, actor: Actor, idempotency_key: str = "") -> t
 
 def check(proposal: Proposal, tree: UUID | None = None) -> Checked:
     """The slow half of proposing. It writes nothing, and takes no lock."""
-    tool = Tool.objects.filter(name=proposal.tool).first() if proposal.tool else None
+    tool = in_force().tools.get(proposal.tool or "")
     if tool and not tool.active:
         raise InvalidInput(f"tool: {tool.name} has been turned off.")
     claimed_risk = proposal.risk or ""
@@ -142,7 +143,7 @@ def file_request(
         transitions.listing_fields(request, arguments, checked.tool)
         entry = record(Action.PROPOSED, actor=actor, request=request, details=details)
         request.created_seq = request.changed_seq = entry.seq
-        request.save(force_insert=True)
+        insert(request)
 
         if verdict.then == Then.DENY:
             transitions.reject(request, actor=verdict.actor, comment=verdict.denial)

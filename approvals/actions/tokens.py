@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Annotated, Literal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
 
@@ -18,6 +19,7 @@ from approvals.errors import Forbidden, NotFound
 from approvals.inputs import Input, Name
 from approvals.keyfiles import digest_of
 from approvals.models import Role, Token
+from approvals.prepared import prepared
 from approvals.transactions import writing
 
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
@@ -64,8 +66,13 @@ def revoke_token(username: str, token_id: int, *, actor: Actor) -> None:
             revoke(token, actor=actor)
 
 
+@prepared
+def _with_digest(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest).select_related("user")
+
+
 def token_holder(secret: str) -> Actor | None:
-    token = next(iter(Token.objects.filter(digest=digest_of(secret)).select_related("user")), None)
+    token = next(iter(_with_digest(digest_of(secret))), None)
     if token is None or token.state != "live" or not token.user.is_active:
         return None
     now = timezone.now()

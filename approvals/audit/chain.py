@@ -14,6 +14,7 @@ from approvals.audit import format as chain_format
 from approvals.audit.vocabulary import Action
 from approvals.live.wakeups import announce_commit
 from approvals.models import AuditEntry, AuditHead, Request
+from approvals.prepared import insert
 from approvals.transactions import locked_head
 
 _SAFE_INTEGERS = range(-(2**53) + 1, 2**53)
@@ -53,7 +54,7 @@ def next_entry(head: AuditHead, action: Action, actor: Actor) -> AuditEntry:
 def append(entry: AuditEntry, details: Mapping[str, Any]) -> AuditEntry:
     head = locked_head()
     seal(entry, details, str(head.log))
-    entry.save(force_insert=True)
+    insert(entry)
     head.seq, head.hash = entry.seq, entry.hash
     transaction.on_commit(announce_commit, robust=True)
     return entry

@@ -10,11 +10,13 @@ from functools import cache, partial
 from uuid import UUID
 
 from channels.layers import get_channel_layer
+from django.db.models import QuerySet
 
 from approvals.audit.vocabulary import SET_UP
 from approvals.live.database import in_thread
 from approvals.live.wakeups import GROUP, announcer
 from approvals.models import AuditEntry, AuditHead
+from approvals.prepared import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +117,7 @@ def last_seq() -> int:
     return AuditHead.objects.get().seq
 
 
-def _entries_after(seq: int) -> list[Entry]:
+@prepared
+def _entries_after(seq: int) -> QuerySet[AuditEntry, Entry]:
     entries = AuditEntry.objects.filter(seq__gt=seq).order_by("seq")
-    return list(entries.values_list("seq", "action", "request", "run", "subject")[:_BATCH])
+    return entries.values_list("seq", "action", "request", "run", "subject")[:_BATCH]

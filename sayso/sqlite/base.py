@@ -4,14 +4,32 @@ SQLite's own lock is polled, so under load a writer can starve for seconds. Thre
 """
 
 import threading
+from functools import lru_cache
+from typing import Any
 
 from django.db.backends.sqlite3 import base
 
 _writer = threading.Lock()
 
 
+@lru_cache(maxsize=128)
+def _with_question_marks(query: str) -> str:
+    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")  # type: ignore[attr-defined, no-any-return]
+
+
+class _Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        """Django would search the same long statement again each time that it runs."""
+        if param_names is None and len(query) < 10_000:
+            return _with_question_marks(query)
+        return super().convert_query(query, param_names=param_names)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     _is_writer = False
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=_Cursor)
 
     def _start_transaction_under_autocommit(self) -> None:
         _writer.acquire()
