@@ -1,6 +1,6 @@
 """Providers, models, tools and assistants in the admin panel."""
 
-from typing import Any
+from typing import Any, Literal, get_origin
 
 from django import forms
 from django.contrib import admin
@@ -12,13 +12,35 @@ from agents.actions import configure
 from agents.models import Model
 from agents.providers.checks import check_model
 from agents.tools import ask
-from agents.tools.kinds import kind_of, read_tool
+from agents.tools.kinds import KINDS, kind_named, kind_of, read_tool
 from approvals import canonical
+from approvals.addresses import masked_headers
 from approvals.admin.base import ActionAdmin, ActionForm
-from approvals.errors import InvalidInput, Refusal
+from approvals.errors import Refusal
+from approvals.facts.specs import as_stated, with_credentials
 from approvals.models import Tool
 
 _SETTINGS = ("kind", "url", "method", "timeout")
+_OPEN_KINDS = [name for name in KINDS if name not in ("python", "shell", "mcp")]  # those three reach the server's code
+
+
+class JsonField(forms.CharField):
+    """A JSON object, with its numbers as they are written."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 4, "class": "code"}), help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return (canonical.indented(value) if value else "") if isinstance(value, dict) else value
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            value = canonical.loads(value) if isinstance(value, str) and value.strip() else value or None
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from None
+        if not isinstance(value, dict | None):
+            raise forms.ValidationError("It must be a JSON object.")
+        return value
 
 
 class NamesField(forms.CharField):
@@ -83,7 +105,7 @@ class ToolForm(ActionForm):
     """What `sayso apply` alone may set is disabled here, and the action refuses it too."""
 
     kind = forms.ChoiceField(
-        choices=[("http", "http: Sayso calls a URL"), ("external", "external: an outside agent runs it")]
+        choices=[(name, name) for name in _OPEN_KINDS], help_text="An outside agent runs an external tool."
     )
     url = forms.CharField(
         label="URL",
@@ -94,40 +116,55 @@ class ToolForm(ActionForm):
     method = forms.ChoiceField(choices=[(name, name) for name in ("POST", "GET", "PUT", "PATCH", "DELETE")])
     timeout = forms.FloatField(initial=30, required=False, help_text="Seconds.")
 
+    settings = JsonField('The other keys of its kind, such as {"hosts": ["example.com"]}.')
+    parameters = JsonField("A JSON Schema for the arguments. Most built-in kinds have their own.")
+    facts = JsonField('Lookups for reviewers and rules, such as {"order": {"url": "…/{order}", "watch": ["total"]}}.')
+
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if not self.instance.pk:
+            self.initial |= {"parameters": None, "facts": None}
             return
-        execution = self.instance.execution
+        execution, spec = self.instance.execution, kind_of(self.instance).spec
         self.initial.update({"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution})
-        self.initial["parameters"] = canonical.indented(canonical.loads(self.instance.parameters))
-        if kind_of(self.instance).spec.protected(execution):
+        self.initial["parameters"] = canonical.loads(self.instance.parameters)
+        shown = masked_headers({"execution": execution, "facts": as_stated(self.instance.facts)})
+        self.initial["settings"] = {k: v for k, v in shown["execution"].items() if k not in _SETTINGS and v}
+        self.initial["facts"] = shown["facts"]
+        locked = ["parameters"] * spec.has_own_schema + ["facts"] * bool(with_credentials(self.instance.facts))
+        if spec.protected(execution) or execution["kind"] not in _OPEN_KINDS:
             self.fields["kind"] = forms.CharField()
-            for name in ["kind", "url", "method", *(["parameters"] if execution["kind"] == "python" else [])]:
-                self.fields[name].disabled = True
-                self.fields[name].help_text = "Only <code>sayso apply</code> can change this."
+            locked += ["kind", "url", "method", "settings"]
+        for name in locked:
+            self.fields[name].disabled = True
+            self.fields[name].help_text = "Only <code>sayso apply</code> can change this."
 
     def submit(self, values: dict[str, Any]) -> None:
-        kind = values["kind"]
-        kept = self.instance.execution if self.instance.execution.get("kind") == kind else {}
-        unused = {"http": (), "python": ("url", "method", "parameters"), "external": ("url", "method", "timeout")}[kind]
-        values = {key: value for key, value in values.items() if key not in unused}
+        spec, stated = kind_named(values["kind"]).spec, values.pop("settings") or {}
+        if self.fields["settings"].disabled:
+            stated = self.instance.execution
+        if self.fields["facts"].disabled:
+            values["facts"] = as_stated(self.instance.facts)
+        if spec.has_own_schema:
+            del values["parameters"]
+        # What a built-in kind fixes, or words for itself, isn't overruled by an untouched field.
+        fixed = [key for key in ("read_only", "repeatable") if get_origin(spec.model_fields[key].annotation) is Literal]
+        unsaid = [key for key in ("title", "description") if not values[key] and not self.instance.pk]
+        values = {key: value for key, value in values.items() if key in spec.model_fields and key not in fixed + unsaid}
         values["group"] = values["group"] and values["group"].name
-        if "parameters" in values:
-            try:
-                values["parameters"] = canonical.loads(values["parameters"])
-            except Refusal as refusal:
-                raise InvalidInput(f"parameters: {refusal.detail}") from None
-        configure.save_tool(read_tool(kept | values), actor=self.actor)
+        configure.save_tool(read_tool(stated | values), actor=self.actor)
 
 
 class ToolAdmin(ActionAdmin):
     form = ToolForm
     fieldsets = [
-        (None, {"fields": ["name", "title", "description", "parameters", "risk", "group", "active", "version"]}),
-        ("How it runs", {"fields": [*_SETTINGS, "set_by_apply", "read_only", "repeatable"]}),
+        (
+            None,
+            {"fields": ["name", "title", "description", "parameters", "facts", "risk", "group", "active", "version"]},
+        ),
+        ("How it runs", {"fields": [*_SETTINGS, "settings", "read_only", "repeatable"]}),
     ]
-    readonly_fields = ["version", "set_by_apply"]
+    readonly_fields = ["version"]
     list_display = ["name", "runs_as", "risk", "group", "read_only", "repeatable", "version", "active"]
     list_filter = ["risk", "active"]
     search_fields = ["name", "description"]
@@ -136,10 +173,6 @@ class ToolAdmin(ActionAdmin):
     @admin.display(description="kind")
     def runs_as(self, tool: Tool) -> str:
         return str(tool.execution["kind"])
-
-    @admin.display(description="function or headers")
-    def set_by_apply(self, tool: Tool) -> str:
-        return str(tool.execution.get("function") or ", ".join(tool.execution.get("headers", ())) or "-")
 
 
 class AssistantForm(ActionForm):

@@ -1,8 +1,9 @@
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Router
 
 from agents.access import visible_run
@@ -10,10 +11,12 @@ from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
+from agents.files.downloads import download
 from agents.models import Run, RunStatus, Step
 from agents.usage.costs import Usage
+from approvals import canonical
 from approvals.api.documents import moment
-from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key
+from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key, json_body
 from approvals.canonical import Verbatim
 from approvals.links import absolute
 from approvals.prepared import prepared
@@ -22,9 +25,28 @@ router = Router()
 
 
 @router.post("")
-def create_run(request: HttpRequest, assignment: Assignment) -> HttpResponse:
-    run, is_new = start_run(assignment, actor=actor_of(request), idempotency_key=idempotency_key(request))
+def create_run(request: HttpRequest) -> HttpResponse:
+    is_form = request.content_type == "multipart/form-data"
+    assignment = Assignment.read(_form_fields(request) if is_form else json_body(request))
+    uploads = [upload for _, named in request.FILES.lists() for upload in named] if is_form else []
+    run, is_new = start_run(
+        assignment, actor=actor_of(request), idempotency_key=idempotency_key(request), uploads=uploads
+    )
     return answer(run_document(run), 201 if is_new else 200)
+
+
+def _form_fields(request: HttpRequest) -> dict[str, Any]:
+    return {key: canonical.loads(text) if key == "metadata" else text for key, text in request.POST.dict().items()}
+
+
+@router.get("/{uuid:run_id}/files")
+def list_files(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    return answer({"items": [asdict(file) for file in visible_run(caller(request), run_id).folder.listing()]})
+
+
+@router.get("/{uuid:run_id}/files/{path:path}")
+def get_file(request: HttpRequest, run_id: UUID, path: str) -> HttpResponseBase:
+    return download(visible_run(caller(request), run_id).folder, path)
 
 
 @router.get("/{uuid:run_id}")

@@ -9,7 +9,8 @@ class AgentsConfig(AppConfig):
         from agents.actions.wake import on_status_changed
         from agents.events import describe_run
         from agents.models import Assistant
-        from agents.tools.kinds import normalise
+        from agents.tools.kinds import account_of, normalise
+        from approvals.actions.settle import accountants
         from approvals.arguments.calls import normalisers
         from approvals.notifications.webhooks import run_describers
         from approvals.signals import status_changed
@@ -17,5 +18,6 @@ class AgentsConfig(AppConfig):
 
         status_changed.connect(on_status_changed)
         normalisers.append(normalise)
+        accountants.append(account_of)
         run_describers.append(describe_run)
         name_sources["assistant"] = lambda: Assistant.objects.values_list("name", flat=True)

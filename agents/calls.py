@@ -46,11 +46,18 @@ def offers(run: Run) -> list[Offer]:
 
 
 def _parameters(tool: Tool, run: Run) -> str:
-    if not run.definition.claims_risk:
+    filled_in, claim = _filled_in(tool), {_CLAIM: _CLAIM_SCHEMA} if run.definition.claims_risk else {}
+    if not (filled_in or claim):
         return tool.parameters
     schema = canonical.loads(tool.parameters)
-    schema["properties"] = schema.get("properties", {}) | {_CLAIM: _CLAIM_SCHEMA}
+    schema["properties"] = {k: v for k, v in schema.get("properties", {}).items() if k not in filled_in} | claim
     return canonical.dumps(schema, sort_keys=False)
+
+
+def _filled_in(tool: Tool | None) -> list[str]:
+    """The arguments that Sayso works out itself. A model isn't offered them, and can't set them."""
+    takes = getattr(kind_of(tool).spec, "takes", {}) if tool else {}
+    return [name for name, schema in takes.items() if schema.get("readOnly")]
 
 
 def check_calls(run: Run, reply: Reply, offered: list[str]) -> list[Checked | Invalid]:
@@ -74,6 +81,8 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
         context = {"reference": run.reference, "metadata": canonical.loads(run.metadata)}
         if call.name == ask.NAME:
             return check(ask.question(arguments, **context))
+        for name in _filled_in(in_force().tools.get(call.name)):
+            arguments.pop(name, None)
         risk = arguments.pop(_CLAIM, None) if run.definition.claims_risk else None
         return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}), run.pk)
     except Refusal as refusal:

@@ -14,15 +14,13 @@ from django.utils import timezone
 from agents.heartbeat import renewing
 from agents.tools.context import NotDone
 from agents.tools.kinds import kind_of
-from approvals.actions.claim import Lease, claim, renew
+from approvals.actions.claim import Lease, claim_with_tool, renew
 from approvals.actions.settle import Result, settle
 from approvals.actors import WORKER
 from approvals.errors import ConflictingResult, NotClaimable, Stopped
 from approvals.faults import fault_point
-from approvals.in_force import in_force
 from approvals.models import Request, Tool
 from approvals.outbound import describe
-from approvals.transactions import writing
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +30,11 @@ _SAFE_LEASE_SECONDS = 20
 
 def execute(request_id: UUID) -> None:
     lease = Lease(attempt=secrets.token_hex(16))
-    with writing("claim"):
-        try:
-            request = claim(request_id, lease, actor=WORKER)
-        except (NotClaimable, Stopped):
-            return
-        tool = in_force().tools[request.tool]  # under the claim's lock, so it is the version that was approved
+    try:
+        request, tool = claim_with_tool(request_id, lease, actor=WORKER)
+    except (NotClaimable, Stopped):
+        return
+    assert tool
     close_old_connections()  # back to the pool while the tool runs
     with renewing(partial(renew, request_id, lease)):
         _Attempt(request, tool, lease).run()

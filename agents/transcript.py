@@ -88,7 +88,11 @@ class Entry:
 
     @property
     def text(self) -> str:
-        return self.step.content["text"] if self.shown_text is None else self.shown_text
+        """For a model."""
+        if self.shown_text is not None:
+            return self.shown_text
+        files = "".join(f"\n- {file['path']} ({file['size']:,} bytes)" for file in self.step.content.get("files", ()))
+        return self.step.content["text"] + (f"\n\nFiles in the run's folder:{files}" if files else "")
 
     def shortened(self, result_tokens: int) -> "Entry":
         exchanges = [replace(each, result_tokens=result_tokens) for each in self.exchanges]

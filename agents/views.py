@@ -1,7 +1,7 @@
 from uuid import UUID, uuid4
 
 from django.db.models.functions import Left
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from agents.access import visible_run, visible_runs
@@ -9,10 +9,13 @@ from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
+from agents.files.downloads import download
 from agents.models import Assistant, RunStatus
+from agents.results import record_tools
 from agents.timeline import as_text, timeline
 from agents.transcript import load_transcript
 from agents.usage.costs import Usage
+from approvals import limits
 from approvals.access import READERS
 from approvals.errors import Refusal
 from approvals.models import Role
@@ -33,6 +36,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     found = list(runs.annotate(opening=Left("task", 200)).order_by("-created_seq")[: _ROWS + 1])
     older = found[_ROWS - 1].created_seq if len(found) > _ROWS else None
     context = {"runs": found[:_ROWS], "older": older, "status": status, "statuses": RunStatus.choices}
+    context["records"] = record_tools(viewer(request))
     return render(request, "agents/runs.html", context)
 
 
@@ -43,12 +47,13 @@ def new(request: HttpRequest) -> HttpResponse:
         values = {name: typed(request, name) for name in ("assistant", "task", "reference")}
         try:
             # The form carries a key, so that a double click starts one run.
-            run, _ = start_run(Assignment.read(values), actor=actor_of(request), idempotency_key=typed(request, "key"))
+            key, uploads = typed(request, "key"), request.FILES.getlist("files")
+            run, _ = start_run(Assignment.read(values), actor=actor_of(request), idempotency_key=key, uploads=uploads)
             return redirect(run)
         except Refusal as refused:
             refusal = refused
     assistants = Assistant.objects.filter(active=True).select_related("model").order_by("name")
-    context = {"assistants": assistants, "key": uuid4(), "refusal": refusal}
+    context = {"assistants": assistants, "key": uuid4(), "refusal": refusal, "most_bytes": limits.UPLOAD_BYTES}
     return render(request, "agents/new_run.html", context, status=refusal.status if refusal else 200)
 
 
@@ -60,6 +65,11 @@ def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @page(*READERS)
 def whole(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return plain_text(as_text(load_transcript(visible_run(viewer(request), run_id).pk)))
+
+
+@page(*READERS)
+def file(request: HttpRequest, run_id: UUID, path: str) -> HttpResponseBase:
+    return download(visible_run(viewer(request), run_id).folder, path)
 
 
 @page(Role.REQUESTER, methods=("POST",))
@@ -90,6 +100,8 @@ def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None
     transcript = load_transcript(run.pk)
     context = {
         "run": run,
+        "files": run.folder.listing(),
+        "most_files": limits.LISTED_FILES,
         "timeline": timeline(transcript),
         "usage": Usage.of([entry.step for entry in transcript]),
         "is_starter": run.requester == viewer(request) and viewer(request).is_requester,

@@ -1,7 +1,7 @@
 """Idempotency keys: the same key and body give the same object again."""
 
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from django.db.models import Model, QuerySet
 
@@ -18,11 +18,11 @@ class Idempotency:
     body_digest: str
 
     @classmethod
-    def of(cls, key: str, body: Input) -> Self:
+    def of(cls, key: str, body: Input, **beside: Any) -> Self:
         if len(key) > limits.KEY_CHARACTERS or "\0" in key:
             raise InvalidInput(f"Idempotency-Key: it can have at most {limits.KEY_CHARACTERS} characters, and no NUL.")
         # Only what was sent counts, so that a field added by an upgrade doesn't change a stored digest.
-        sent = {name: getattr(body, name) for name in body.model_fields_set}
+        sent = {name: getattr(body, name) for name in body.model_fields_set} | beside
         return cls(key, canonical.fingerprint(sent) if key else "")
 
     @property

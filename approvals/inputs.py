@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
@@ -59,9 +59,6 @@ class Input(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
-    # Keys of the public interface that this version can't enforce. Ignoring one would weaken the gate.
-    unenforced: ClassVar[tuple[str, ...]] = ()
-
     @classmethod
     def read(cls, values: Any) -> Self:
         try:
@@ -75,8 +72,6 @@ class Input(BaseModel):
         if not isinstance(values, dict):
             raise ValueError("must be an object with keys and values")
         for key in values:
-            if key in cls.unenforced:
-                raise ValueError(f"{key}: this version of Sayso doesn't enforce this key, so it refuses it")
             if key not in cls.model_fields:
                 raise ValueError(f"{shortened(str(key), 100)}: unknown key{suggestion(str(key), [*cls.model_fields])}")
         # A null stands for an omitted key, except where any JSON value may go.

@@ -15,11 +15,22 @@ _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _VALUE_CHARACTERS, _SUMMARY_CHARACTERS, _FIRST_ARGUMENTS = 48, 160, 3
 
 
-def title_of(template: str, summary: str, tool: str, parameters: str, arguments: dict[str, Any]) -> Title:
+def title_of(
+    template: str,
+    summary: str,
+    tool: str,
+    parameters: str,
+    arguments: dict[str, Any],
+    facts: dict[str, Any] | None = None,
+) -> Title:
     """From the tool's template; otherwise the summary; otherwise the tool and its first arguments."""
     if template:
         parts = _PLACEHOLDER.split(template)
-        return [_brief(_looked_up(arguments, part)) if index % 2 else part for index, part in enumerate(parts)]
+        source = {False: arguments, True: {"facts": facts}}  # apart, so that no argument can pass for a fact
+        return [
+            _brief(_looked_up(source[part.startswith("facts.")], part)) if index % 2 else part
+            for index, part in enumerate(parts)
+        ]
     if summary.strip():
         return ["", _cut(summary, _SUMMARY_CHARACTERS)]
     ordered = schemas.load(parameters).in_order(arguments)
@@ -33,8 +44,9 @@ def title_of(template: str, summary: str, tool: str, parameters: str, arguments:
     return title
 
 
-def named_arguments(template: str) -> list[str]:
-    return [name.split(".")[0] for name in _PLACEHOLDER.findall(template)]
+def named_values(template: str) -> list[str]:
+    """Each argument by its name, and each fact as facts.NAME."""
+    return [".".join(name.split(".")[: 1 + name.startswith("facts.")]) for name in _PLACEHOLDER.findall(template)]
 
 
 def _looked_up(arguments: dict[str, Any], name: str) -> Any:

@@ -128,6 +128,7 @@ CACHES = {
     }
 }
 
+SAYSO_COURIER = "sayso.demo.mail.ShopCourier" if SAYSO_DEMO else "agents.mail.courier.SmtpCourier"
 EMAIL_TIMEOUT = limits.DELIVERY_SECONDS
 _services = {} if SAYSO_DEMO else os.environ
 globals().update(mail_settings(_services))

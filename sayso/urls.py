@@ -3,7 +3,9 @@ from django.urls import include, path
 from django.views.i18n import JavaScriptCatalog
 
 from agents import api as runs_api
+from agents import results
 from agents import views as runs
+from agents.mail import views as mail
 from agents.usage import views as usage
 from approvals.api import requests as requests_api
 from approvals.api import stops as stops_api
@@ -37,9 +39,13 @@ urlpatterns = [
     path("runs/new", runs.new, name="new_run"),
     path("runs/<uuid:run_id>", runs.show, name="run"),
     path("runs/<uuid:run_id>/text", runs.whole, name="whole_run"),
+    path("runs/<uuid:run_id>/files/<path:path>", runs.file, name="run_file"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel_run"),
     path("runs/<uuid:run_id>/resume", runs.resume, name="resume_run"),
     path("runs/<uuid:run_id>/messages", runs.message, name="run_messages"),
+    path("results/<tool>", results.show, name="results"),
+    path("results/<tool>/csv", results.export, name="results_csv"),
+    path("requests/<uuid:request_id>/recipients", mail.recipients, name="recipients"),
     path("usage", usage.usage, name="usage"),
     path("usage.csv", usage.export, name="usage_csv"),
     path("stop", stops.switch, name="stop"),

@@ -18,13 +18,14 @@ from approvals.actions import configure
 from approvals.actions.cancel import cancel_budget_requests
 from approvals.actions.configure import Saved, Values, named, only_the_operator_changes
 from approvals.actors import Actor
+from approvals.addresses import placeholders
 from approvals.arguments.schemas import load, property_names, schema_text
 from approvals.errors import InvalidInput
+from approvals.facts.specs import with_credentials
 from approvals.inputs import Input, LongText, Name, Seconds, Storable, Variable, as_float, exact_number, suggestion
 from approvals.models import Group, Tool
 from approvals.outbound import check_url
-from approvals.text import MASK
-from approvals.titles import named_arguments
+from approvals.titles import named_values
 from approvals.transactions import writing
 
 _BEHAVIOUR = (
@@ -144,16 +145,13 @@ def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
         "description": spec.told_description(),
         "parameters": parameters,
         "execution": execution,
+        "facts": spec.lookups(),
     }
-    known = property_names(load(parameters).parts_at(()))
-    if unknown := [name for name in named_arguments(spec.title) if known and name not in known]:
-        raise InvalidInput(
-            f"title: {{{unknown[0]}}} is not one of the tool's parameters{suggestion(unknown[0], known)}."
-        )
+    _check_names(spec, property_names(load(parameters).parts_at(())))
     with writing("configure"):
         _guard_tool(spec, actor)
         values["group"] = named(Group, spec.group, "group") if spec.group else None
-        return configure.save_tool(spec.name, values, actor=actor, mask=without_header_values)
+        return configure.save_tool(spec.name, values, actor=actor)
 
 
 def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
@@ -180,15 +178,18 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
         return saved
 
 
+def _check_names(spec: ToolSpec, parameters: list[str]) -> None:
+    facts = [f"facts.{name}" for name in spec.facts]
+    used = [("title", name) for name in named_values(spec.title)]
+    used += [(f"facts.{fact}.url", name) for fact, lookup in spec.facts.items() for name in placeholders(lookup.url)]
+    for key, name in used:
+        known, what = (facts, "facts") if key == "title" and name.startswith("facts.") else (parameters, "parameters")
+        if name not in known and (known or what == "facts"):
+            raise InvalidInput(f"{key}: {{{name}}} is not one of the tool's {what}{suggestion(name, known)}.")
+
+
 def _guard_tool(spec: ToolSpec, actor: Actor) -> None:
     tool = Tool.objects.filter(name=spec.name).first()
-    before = kind_of(tool).spec.protected(tool.execution) if tool else {}
-    only_the_operator_changes(before, spec.protected(spec.execution()), actor)
-
-
-def without_header_values(values: Values) -> Values:
-    headers = values["execution"].get("headers")
-    if not headers:
-        return values
-    masked = {name: MASK if isinstance(value, str) else value for name, value in headers.items()}
-    return values | {"execution": values["execution"] | {"headers": masked}}
+    before = kind_of(tool).spec.protected(tool.execution) | {"facts": with_credentials(tool.facts)} if tool else {}
+    after = spec.protected(spec.execution()) | {"facts": with_credentials(spec.lookups())}
+    only_the_operator_changes({"facts": {}} | before, after, actor)

@@ -1,12 +1,16 @@
 import json
 from typing import Any
+from uuid import UUID, uuid4
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from agents.actions.message import Said
+from agents.files.folder import Folder
+from agents.files.uploads import Uploads, stored
 from agents.models import Assistant, AssistantVersion, Run, RunStatus, Step
+from agents.models.runs import StoredFile
 from agents.wakeups import wake_run
 from approvals import canonical, limits
 from approvals.access import acting_user
@@ -28,9 +32,20 @@ class Assignment(Input):
     metadata: dict[str, Any] = Field(default_factory=dict)
 
 
-def start_run(assignment: Assignment, *, actor: Actor, idempotency_key: str = "") -> tuple[Run, bool]:
+def start_run(
+    assignment: Assignment, *, actor: Actor, idempotency_key: str = "", uploads: Uploads = ()
+) -> tuple[Run, bool]:
     """Returns the run, and whether it is new."""
-    once = Idempotency.of(idempotency_key, assignment)
+    run_id = uuid4()
+    if uploads:  # before anything is stored
+        acting_user(actor, Role.REQUESTER)
+    with stored(uploads, Folder(run_id)) as files:
+        return _start(run_id, assignment, files, actor, idempotency_key)
+
+
+def _start(run_id: UUID, assignment: Assignment, files: list[StoredFile], actor: Actor, key: str) -> tuple[Run, bool]:
+    attached = {"files": files} if files else {}
+    once = Idempotency.of(key, assignment, **attached)
     metadata = canonical.bounded(assignment.metadata, "metadata", limits.METADATA_BYTES)
     with writing("start_run"):
         requester = acting_user(actor, Role.REQUESTER)
@@ -40,6 +55,7 @@ def start_run(assignment: Assignment, *, actor: Actor, idempotency_key: str = ""
         assistant = definition.assistant
         now = timezone.now()
         run = Run(
+            id=run_id,
             definition=definition,
             requester=requester,
             task=assignment.task,
@@ -55,11 +71,12 @@ def start_run(assignment: Assignment, *, actor: Actor, idempotency_key: str = ""
             "task": run.task,
             "reference": run.reference,
             "metadata_json": metadata,
+            **attached,
         }
         entry = record(Action.RUN_STARTED, actor=actor, subject=f"assistant:{assistant}", run=run.pk, details=details)
         run.created_seq = run.last_message_seq = entry.seq
         insert(run)
-        content = json.dumps({"text": run.task})
+        content = json.dumps({"text": run.task, **attached})
         insert(Step(run=run, number=1, kind=Step.Kind.MESSAGE, content_json=content, author=actor.name, created_at=now))
         wake_run(run.pk)
         return run, True

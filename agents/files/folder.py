@@ -69,19 +69,8 @@ class Folder:
     def write(self, path: str, chunks: Iterable[bytes]) -> str:
         """Whole or not at all, and on the disk when it returns. Returns the SHA-256."""
         self.made()
-        partial, digest = self.home / f"partial-{secrets.token_hex(8)}", hashlib.sha256()
-        try:
-            with self._parent(path, making=True) as (parent, name), partial.open("xb") as file:
-                for chunk in chunks:
-                    file.write(chunk)
-                    digest.update(chunk)
-                file.flush()
-                os.fsync(file.fileno())
-                os.replace(partial, name, dst_dir_fd=parent)
-                os.fsync(parent)
-        finally:
-            partial.unlink(missing_ok=True)
-        return digest.hexdigest()
+        with self._parent(path, making=True) as (parent, name):
+            return write_whole(self.home, name, chunks, into=parent)
 
     def delete(self, path: str) -> None:
         with self._parent(path) as (parent, name):
@@ -95,9 +84,9 @@ class Folder:
             place = Path(top).relative_to(self.path)
             folders[:] = sorted(folders) if len(place.parts) < _DEPTH - 1 else []
             for name in sorted(names):
-                with suppress(OSError):
+                with suppress(OSError, InvalidInput):  # a command may have made a name that no tool could use
                     if stat.S_ISREG((found := os.lstat(name, dir_fd=descriptor)).st_mode):
-                        yield File(storable((place / name).as_posix()), found.st_size)
+                        yield File(clean_path((place / name).as_posix()), found.st_size)
 
     @contextmanager
     def _parent(self, path: str, *, making: bool = False) -> Iterator[tuple[int, str]]:
@@ -133,6 +122,23 @@ def clean_path(path: str) -> str:
     else:
         return "/".join(parts)
     raise InvalidInput(f"The path {with_markers(shortened(path, 100))!r} can't be used: {cause}.")
+
+
+def write_whole(home: Path, name: str, chunks: Iterable[bytes], *, into: int | None = None) -> str:
+    """Writes a file in `home`, and then gives it its name there, or in the open folder `into`. Returns its SHA-256."""
+    partial, digest = home / f"partial-{secrets.token_hex(8)}", hashlib.sha256()
+    try:
+        with partial.open("xb") as file:
+            for chunk in chunks:
+                file.write(chunk)
+                digest.update(chunk)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, home / name if into is None else name, dst_dir_fd=into)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(home) if into is None else os.fsync(into)
+    return digest.hexdigest()
 
 
 def sync_folder(folder: Path) -> None:

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from agents.files.folder import Folder
 from agents.models.definitions import AssistantVersion
 from approvals.models import User
 from approvals.prepared import prepared
@@ -90,6 +91,10 @@ class Run(models.Model):
     def is_active(self) -> bool:
         return self.status in ACTIVE
 
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.pk)
+
     def next_step_number(self) -> int:
         return _last_step_number(self.pk)[0] + 1
 
@@ -110,8 +115,15 @@ class Carried(TypedDict):
     ids: list[str]
 
 
+class StoredFile(TypedDict):
+    path: str
+    size: int
+    sha256: str
+
+
 class StepContent(TypedDict):
     text: str
+    files: NotRequired[list[StoredFile]]  # as they were uploaded
     calls: NotRequired[list[StoredCall]]
     carried: NotRequired[Carried]
     covers: NotRequired[list[int]]  # the steps that a summary stands for, with those of earlier summaries

@@ -1,93 +1,64 @@
 """A tool that sends its approved arguments to a URL."""
 
-import re
 import time
 from collections.abc import Callable
 from typing import Any, Literal, Self
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import httpx
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from agents.files.folder import Folder
 from agents.tools.context import NotDone
 from agents.tools.specs import HostedName, Timeout, ToolKind, ToolSpec
-from approvals import canonical, limits
+from approvals import limits
 from approvals.actions.settle import Result
+from approvals.addresses import Address, Headers, as_text, filled, placeholders, same_origin, secret_headers
 from approvals.errors import InvalidArguments
-from approvals.inputs import Input, Text, Variable
+from approvals.inputs import Variable
 from approvals.models import Request
-from approvals.outbound import MissingSecret, check_url, client_options, describe, secret_from
+from approvals.outbound import MissingSecret, client_options, describe
+from approvals.signatures import signature_headers
 from approvals.text import redacted, shortened
 
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_OWN_HEADERS = ("content-length", "content-type", "idempotency-key", "transfer-encoding")
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-
-
-class _FromEnvironment(Input):
-    env: Variable
 
 
 class HttpSpec(ToolSpec):
     name: HostedName
-    url: Text
+    url: Address
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
-    headers: dict[str, Any] = Field(default_factory=dict)
+    headers: Headers = Field(default_factory=dict)
+    signing_secret_env: Variable | None = None
     timeout: Timeout = 30.0
-
-    @field_validator("url")
-    @classmethod
-    def _placeholders_stay_in_the_path(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if re.search("[{}]", parts.netloc + parts.query + _PLACEHOLDER.sub("", parts.path)):
-            raise ValueError("a {name} may stand only in the path")
-        return check_url(url)
-
-    @field_validator("headers")
-    @classmethod
-    def _headers_can_be_sent(cls, headers: dict[str, Any]) -> dict[str, Any]:
-        for name, value in headers.items():
-            if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _OWN_HEADERS:
-                raise ValueError(f"{name!r} can't be set")
-            if not isinstance(value, str):
-                _FromEnvironment.model_validate(value)
-            elif not (value.isascii() and value.isprintable()) or value != value.strip():
-                raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
-        return headers
 
     @model_validator(mode="after")
     def _placeholders_are_arguments(self) -> Self:
         properties = self.arguments_schema().get("properties")
-        for name in _PLACEHOLDER.findall(self.url):
+        for name in placeholders(self.url):
             if isinstance(properties, dict) and name not in properties:
                 raise ValueError(f"url: {{{name}}} is not one of the tool's parameters")
         return self
 
+    def headers_for(self, url: str) -> dict[str, Any]:
+        return self.headers if same_origin(url, self.url) else {}
+
     @classmethod
     def protected(cls, execution: dict[str, Any]) -> dict[str, Any]:
         # Any header may be a credential, so where and how they are sent is protected with them.
-        return {key: execution[key] for key in ("headers", "url", "method")} if execution["headers"] else {}
+        secrets = {key: execution[key] for key in ("headers", "signing_secret_env") if execution.get(key)}
+        return secrets | {key: execution[key] for key in ("url", "method")} if secrets else {}
 
 
 def address(execution: dict[str, Any], arguments: dict[str, Any]) -> str:
-    """Each {name} takes its argument as one percent-encoded segment, which can never leave its place."""
-
-    def segment(found: re.Match[str]) -> str:
-        value = arguments.get(found[1])
-        text = "" if value is None or isinstance(value, dict | list) else _plain(value)
-        if text in ("", ".", ".."):  # clients and servers resolve dots, even when they are percent-encoded
-            raise InvalidArguments(f"arguments.{found[1]}: it goes into a URL, so it needs a value other than . or ..")
-        return quote(text, safe="")
-
-    url = _PLACEHOLDER.sub(segment, execution["url"])
+    url = filled(execution["url"], arguments)
     if execution["method"] != "GET" or not arguments:
         return url
     # The URL's own parameters are the admin's, and most servers would let a later one override them.
     if fixed := arguments.keys() & httpx.URL(url).params.keys():
         raise InvalidArguments(f"arguments.{min(fixed)}: the tool's URL sets this itself.")
     listed = {key: value if isinstance(value, list) else [value] for key, value in arguments.items()}
-    query = urlencode([(key, _plain(item)) for key, items in listed.items() for item in items if item is not None])
+    query = urlencode([(key, as_text(item)) for key, items in listed.items() for item in items if item is not None])
     return f"{url}{'&' if '?' in url else '?'}{query}"
 
 
@@ -127,13 +98,18 @@ def run(execution: dict[str, Any], request: Request, confirm_lease: Callable[[],
 def _build(client: httpx.Client, execution: dict[str, Any], request: Request) -> tuple[httpx.Request, list[str]]:
     configured = execution["headers"]
     try:
-        secrets = {name: secret_from(value["env"]) for name, value in configured.items() if isinstance(value, dict)}
+        secrets = secret_headers(configured)
         headers = configured | secrets | {"Idempotency-Key": str(request.pk)}
         body = None
         if execution["method"] != "GET":
             body, headers["Content-Type"] = request.current.arguments_json.encode(), "application/json"
         url = address(execution, request.current.arguments)
-        return client.build_request(execution["method"], url, headers=headers, content=body), [*secrets.values()]
+        call = client.build_request(execution["method"], url, headers=headers, content=body)
+        if variable := execution.get("signing_secret_env"):
+            # With its method and target, or a captured call could be sent again for another order.
+            signed = f"{call.method} {call.url.raw_path.decode()}\n{(body or b'').decode()}"
+            call.headers.update(signature_headers(variable, str(request.pk), signed))
+        return call, [*secrets.values()]
     except (MissingSecret, InvalidArguments, httpx.InvalidURL) as error:
         raise NotDone(str(error)) from None
 
@@ -147,10 +123,6 @@ def _read(response: httpx.Response, deadline: float) -> str:
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("the body didn't end in time")
     return text
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else canonical.dumps(value)
 
 
 HTTP = ToolKind(HttpSpec, run, normalise)

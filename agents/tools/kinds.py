@@ -7,9 +7,11 @@ from uuid import UUID
 
 from agents.files.folder import Folder
 from agents.tools.specs import BuiltInSpec, ToolKind, ToolSpec
+from approvals.actions.settle import Account
 from approvals.errors import InvalidInput
+from approvals.in_force import in_force
 from approvals.inputs import suggestion
-from approvals.models import Tool
+from approvals.models import Request, Tool
 
 EXTERNAL = ToolKind(ToolSpec)
 
@@ -55,3 +57,14 @@ def normalise(tool: Tool, arguments: dict[str, Any], tree: UUID | None) -> dict[
     if tree is None and issubclass(kind.spec, BuiltInSpec):
         raise InvalidInput(f"tool: {tool.name} is built into Sayso, so only a hosted assistant can call it.")
     return kind.normalise(tool.execution, arguments, Folder(tree) if tree else None) if kind.normalise else arguments
+
+
+def account_of(request: Request, said: str) -> Account | None:
+    kind = kind_behind(request) if request.repeatable and not request.read_only else None
+    return kind.account(request, said) if kind and kind.account else None
+
+
+def kind_behind(request: Request) -> ToolKind | None:
+    """Of a hosted request's tool, unless that has since become one with other arguments."""
+    tool = in_force().tools.get(request.tool) if request.tree else None
+    return kind_of(tool) if tool and tool.parameters == request.parameters else None

@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from agents.files.folder import Folder
-from approvals.actions.settle import Result
+from approvals.actions.settle import Account, Result
 from approvals.errors import InvalidInput
+from approvals.facts.specs import Lookups
 from approvals.inputs import Input, Name, RiskName, Seconds, Storable, Text, ToolName
 from approvals.models import Request
 
@@ -22,7 +23,6 @@ HostedName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 class ToolSpec(Input):
     """By itself, a tool that outside agents run: Sayso holds only its schema and its risk."""
 
-    unenforced = ("facts",)
     has_own_schema: ClassVar[bool] = False
 
     name: ToolName
@@ -35,10 +35,19 @@ class ToolSpec(Input):
     repeatable: bool = False
     active: bool | None = None
     parameters: dict[str, Any] | None = None
+    facts: Lookups = Field(default_factory=dict)
 
     def execution(self) -> dict[str, Any]:
         """The settings of this kind of tool, as they are stored."""
         return self.model_dump(mode="json", exclude=set(ToolSpec.model_fields) - {"kind"})
+
+    def lookups(self) -> dict[str, Any]:
+        """Its facts, as they are stored."""
+        return {name: lookup.stored(self.headers_for(lookup.url)) for name, lookup in self.facts.items()}
+
+    def headers_for(self, url: str) -> dict[str, Any]:
+        """Those of its own that a fact at this address is asked with too."""
+        return {}
 
     def arguments_schema(self) -> dict[str, Any]:
         return self.parameters or {"type": "object"}
@@ -85,6 +94,10 @@ class ToolKind:
     run: Callable[[Settings, Request, Callable[[], None]], Result] | None = None
     # Gives the arguments that would really run, or refuses them. An outside agent's call has no folder.
     normalise: Callable[[Settings, dict[str, Any], Folder | None], dict[str, Any]] | None = None
+    # What these arguments would do, for the reviewer: the context of templates/agents/previews/KIND.html.
+    preview: Callable[[Settings, dict[str, Any], Request], dict[str, Any]] | None = None
+    # For a tool that keeps its own record of what it has done. It also gets what its last attempt said.
+    account: Callable[[Request, str], Account] | None = None
 
 
 def folder_of(request: Request) -> Folder:

@@ -1,10 +1,9 @@
 """The usage page, and its CSV."""
 
-import csv
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
@@ -13,8 +12,8 @@ from agents.templatetags.usage import money, timespan
 from agents.usage.charts import Chart, chart
 from agents.usage.report import Report, Totals
 from approvals.models import Role
-from approvals.text import as_cell, storable
-from approvals.views.pages import page
+from approvals.text import storable
+from approvals.views.pages import csv_download, page
 
 _PERIODS = (7, 30, 90, 365)
 _LISTED_DAYS = 31
@@ -38,19 +37,14 @@ def usage(request: HttpRequest) -> HttpResponse:
 
 
 @page(Role.ADMIN, Role.AUDITOR)
-def export(request: HttpRequest) -> HttpResponse:
-    headers = {"Content-Disposition": 'attachment; filename="usage.csv"'}
-    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8", headers=headers)  # the mark is for Excel
+def export(request: HttpRequest) -> HttpResponseBase:
     times = [f"{name}_p{rank}_ms" for name in ("first_token", "latency") for rank in (50, 95)]
-    writer = csv.writer(response)
-    writer.writerow(["day", "assistant", "model", "dollars", *_COLUMNS, *times])
-    for (day, assistant, model), row in Report(**_chosen(request)).rows.items():
+    rows: list[list[Any]] = [["day", "assistant", "model", "dollars", *_COLUMNS, *times]]
+    for key, row in Report(**_chosen(request)).rows.items():
         totals = Totals(*row)
         counts = (getattr(totals, name) for name in _COLUMNS)
-        writer.writerow(
-            [day, as_cell(assistant), as_cell(model), f"{totals.cost:f}", *counts, *totals.first_token, *totals.latency]
-        )
-    return response
+        rows.append([*key, f"{totals.cost:f}", *counts, *totals.first_token, *totals.latency])
+    return csv_download("usage.csv", rows)
 
 
 def _chosen(request: HttpRequest) -> dict[str, Any]:

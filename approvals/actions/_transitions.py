@@ -66,6 +66,7 @@ def add_revision(
         arguments_json=arguments.text,
         digest=salted_digest(salt, arguments.masked_text),
         fingerprint=arguments.fingerprint,
+        facts_json=arguments.facts.dump(),
         matches=verdict.matches,
         rulebook=verdict.rulebook,
         editor=editor,
@@ -80,7 +81,7 @@ def add_revision(
         "rulebook": verdict.rulebook,
         "demands": request.stored_demands,
         "tool_version": request.tool_version,
-    }
+    } | ({"facts_json": revision.facts_json} if revision.facts_json else {})
 
 
 def listing_fields(request: Request, arguments: Arguments, tool: Tool | None) -> dict[str, Any]:
@@ -88,7 +89,9 @@ def listing_fields(request: Request, arguments: Arguments, tool: Tool | None) ->
     template = tool.title if tool else ""
     # After an edit, the requester's summary is of arguments that will no longer run.
     summary = "" if request.tool and request.current.editor_id else request.summary
-    request.title = title_of(template, summary, request.tool, request.parameters, arguments.masked)
+    request.title = title_of(
+        template, summary, request.tool, request.parameters, arguments.masked, arguments.facts.values
+    )
     request.words = search.words_of(request, arguments.masked)
     return {"title": request.title, "words": request.words}
 

@@ -1,5 +1,6 @@
 """How a pending request waits: for what, for whom, and until when."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +13,7 @@ from approvals.arguments.calls import prepare
 from approvals.audience import audience_fields
 from approvals.audit.vocabulary import Action
 from approvals.errors import Refusal
+from approvals.facts.found import Facts
 from approvals.models import Request, Status, Tool
 from approvals.rules.demands import Demands
 from approvals.rules.judge import judge
@@ -45,8 +47,8 @@ def reminders_to_come(request: Request) -> list[datetime]:
     return [moment for moment in request.demands.reminders(request.created_at, request.expires_at) if moment > since]
 
 
-def reopen(request: Request, note: str) -> None:
-    """Sends an approved request back for review, as a new revision."""
+def reopen(request: Request, note: str, facts: Facts | None = None) -> None:
+    """Sends an approved request back for review, as a new revision. Without `facts`, it keeps those that it has."""
     tool = Tool.objects.filter(name=request.tool).first()
     fields = transitions.tool_fields(tool, request.claimed_risk) if tool else {}
     try:
@@ -59,14 +61,14 @@ def reopen(request: Request, note: str) -> None:
         cause = storable(f"{note} The arguments no longer fit: {refusal.detail}")
         transitions.reject(request, actor=SYSTEM, comment=cause)
         return
-    now = timezone.now()
+    now, arguments = timezone.now(), replace(arguments, facts=facts or request.current.facts)
     # It was decided in time, so it gets as long again.
     again = min(request.expires_at - request.created_at, limits.REQUEST_WAITS)
     request.expires_at = max(request.expires_at, now + again)
     fields |= {"stored_demands": request.demands.restarted(now).dump(), "reminded_at": now}
     for name, value in fields.items():
         setattr(request, name, value)
-    verdict = judge(request, arguments.value)
+    verdict = judge(request, arguments.value, facts=arguments.facts)
     fields |= revised_fields(request, verdict.demands)
     details = transitions.add_revision(request, request.current.number + 1, arguments, verdict, note=note)
     transitions.change(

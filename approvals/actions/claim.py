@@ -1,6 +1,7 @@
 """The claim is the last check before an effect, and it has one winner."""
 
 import secrets
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
 from uuid import UUID
@@ -17,8 +18,11 @@ from approvals.actions.expire import expire
 from approvals.actions.settle import give_up
 from approvals.actions.votes import standing_votes
 from approvals.actors import SYSTEM, WORKER, Actor
+from approvals.arguments.secrets import masked, shown_arguments
 from approvals.audit.vocabulary import Action
 from approvals.errors import NotClaimable, Stopped
+from approvals.facts.fetch import fetch_facts
+from approvals.facts.found import Facts, watched_changes
 from approvals.in_force import in_force
 from approvals.inputs import Input, Key, Seconds
 from approvals.models import AuditEntry, Executor, Request, Role, Status, Then, Tool
@@ -27,7 +31,7 @@ from approvals.rules import ledger
 from approvals.rules.demands import Demands
 from approvals.rules.judge import Verdict, judge
 from approvals.stops import stop_on
-from approvals.text import with_words
+from approvals.text import storable, with_words
 from approvals.transactions import writing
 
 
@@ -36,20 +40,37 @@ class Lease(Input):
     lease_seconds: Annotated[Seconds, Field(le=limits.LONGEST_LEASE_SECONDS)] = limits.LEASE_SECONDS
 
 
+@dataclass(frozen=True)
+class _Look:
+    """A request's facts as they are just before its claim, and what they were fetched for."""
+
+    facts: Facts
+    changed_seq: int
+    tool_version: int
+
+
 def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
     """Returns the request to the one caller that may execute it, and raises a refusal for every other."""
+    return claim_with_tool(request_id, lease, actor=actor)[0]
+
+
+def claim_with_tool(request_id: UUID, lease: Lease, *, actor: Actor) -> tuple[Request, Tool | None]:
+    """The tool is read under the claim's lock, so it is the version that was approved."""
+    look = _look_again(request_id, actor)
     with writing("claim"):
-        request = transitions.load(request_id)
-        if actor is not WORKER:
-            require_requester(actor, request)
-        if (request.executor == Executor.WORKER) != (actor is WORKER):
-            raise NotClaimable(f"Only its {request.executor} may claim this request.", request_status=request.status)
+        request = _load_for(actor, request_id)
+        tool = in_force().tools.get(request.tool)
         if lease.attempt and lease.attempt == request.attempt and renew(request.pk, lease):  # its reply was lost
-            return transitions.load(request_id)
+            return transitions.load(request_id), tool
         if _is_unclaimed(request) and (stop := stop_on(request, in_force().stops)):
             detail = f"The stop switch is on for {stop}. The request is kept: claim it again later."
             raise Stopped(detail, request_status=request.status)
-        if _may_start(request) or _may_retry(request):
+        if tool and tool.facts and _is_ready(request) and not _is_current(look, request, tool):
+            raise NotClaimable(
+                "It changed while its facts were checked. Claim it again.", request_status=request.status
+            )
+        facts = look.facts if look else None
+        if _may_start(request, facts) or _may_retry(request, facts):
             transitions.change(
                 request,
                 Action.CLAIMED,
@@ -60,7 +81,7 @@ def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
                 attempts=request.attempts + 1,
                 due_at=timezone.now() + timedelta(seconds=lease.lease_seconds),
             )
-            return request
+            return request, tool
     # Raised after the commit: what the checks changed must stay changed.
     cause = request.current.note if request.status == Status.PENDING else "" if request.attempts else request.comment
     raise NotClaimable(f"The request is {request.status}. {cause}".strip(), request_status=request.status)
@@ -74,12 +95,45 @@ def renew(request_id: UUID, lease: Lease) -> bool:
         return bool(held.update(due_at=now + timedelta(seconds=lease.lease_seconds)))
 
 
+def _load_for(actor: Actor, request_id: UUID) -> Request:
+    request = transitions.load(request_id)
+    if actor is not WORKER:
+        require_requester(actor, request)
+    if (request.executor == Executor.WORKER) != (actor is WORKER):
+        raise NotClaimable(f"Only its {request.executor} may claim this request.", request_status=request.status)
+    return request
+
+
+def _look_again(request_id: UUID, actor: Actor) -> _Look | None:
+    """Fetches the watched facts, or all of them if the tool has changed. It comes before the lock."""
+    tools = in_force().tools
+    if not any(tool.facts for tool in tools.values()):
+        return None
+    request = _load_for(actor, request_id)
+    tool = tools.get(request.tool)
+    if tool is None or not _is_ready(request):
+        return None
+    if tool.version != request.tool_version:
+        facts = fetch_facts(tool.facts, masked(tool.parameters, shown_arguments(request)))
+    else:
+        watched = {name: lookup for name, lookup in tool.facts.items() if lookup.get("watch")}
+        facts = request.current.facts.updated(fetch_facts(watched, shown_arguments(request)))
+    return _Look(facts, request.changed_seq, tool.version)
+
+
+def _is_current(look: _Look | None, request: Request, tool: Tool) -> bool:
+    return look is not None and (look.changed_seq, look.tool_version) == (request.changed_seq, tool.version)
+
+
+def _is_ready(request: Request) -> bool:
+    return request.status == Status.APPROVED or (request.status == Status.EXECUTING and not request.attempt)
+
+
 def _is_unclaimed(request: Request) -> bool:
-    awaits_retry = request.status == Status.EXECUTING and not request.attempt
-    return awaits_retry or request.status in (Status.PENDING, Status.APPROVED)
+    return _is_ready(request) or request.status == Status.PENDING
 
 
-def _may_start(request: Request) -> bool:
+def _may_start(request: Request, facts: Facts | None) -> bool:
     """Whether the approval still holds. If it doesn't, the request is moved to where it now belongs."""
     if request.status != Status.APPROVED or expire(request):
         return False
@@ -91,8 +145,8 @@ def _may_start(request: Request) -> bool:
         transitions.reject(request, actor=verdict.actor, comment=verdict.denial)
     elif tool and not tool.active:
         transitions.reject(request, actor=SYSTEM, comment="The tool has been turned off.")
-    elif doubt := _doubt(request, tool, verdict):
-        reopen(request, doubt)
+    elif doubt := _doubt(request, tool, verdict, facts):
+        reopen(request, doubt, facts)
     elif verdict.charges and request.decided_by.startswith("rule:"):
         # It counts from now, or an agent could save up approvals and spend them all at once.
         ledger.give_back(request)
@@ -100,7 +154,7 @@ def _may_start(request: Request) -> bool:
     return request.status == Status.APPROVED
 
 
-def _may_retry(request: Request) -> bool:
+def _may_retry(request: Request, facts: Facts | None) -> bool:
     """Whether a repeatable call's next attempt is due, and its approval still holds."""
     if request.status != Status.EXECUTING or request.attempt or not request.due_at or request.due_at > timezone.now():
         return False
@@ -109,7 +163,7 @@ def _may_retry(request: Request) -> bool:
         request.requester.has_role(Role.REQUESTER)
         and verdict.then != Then.DENY
         and (tool is None or tool.active)
-        and not _doubt(request, tool, verdict)
+        and not _doubt(request, tool, verdict, facts)
         and _is_fresh(request, request.demands)
     ):
         return True
@@ -122,10 +176,12 @@ def _today(request: Request) -> tuple[Tool | None, Verdict]:
     return tool, judge(request, request.current.arguments, risk=tool.risk if tool else None)
 
 
-def _doubt(request: Request, tool: Tool | None, verdict: Verdict) -> str:
+def _doubt(request: Request, tool: Tool | None, verdict: Verdict, facts: Facts | None) -> str:
     """Why a person must look at an approved request again, if they must."""
     if tool and tool.version != request.tool_version:
         return "The tool changed after this was proposed."
+    if tool and facts and (changes := watched_changes(tool.facts, request.current.facts, facts)):
+        return storable(changes)
     if request.decided_by.startswith("rule:"):
         return "" if verdict.then == Then.ALLOW else "A rule allowed this, but today's rules don't."
     today, demanded = in_force(), request.demands

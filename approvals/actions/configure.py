@@ -9,6 +9,7 @@ from approvals import canonical
 from approvals.access import acting_user
 from approvals.actions.votes import reconsider_tool
 from approvals.actors import OPERATOR, Actor
+from approvals.addresses import masked_headers
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, InvalidInput
@@ -38,10 +39,10 @@ def save_rule(spec: RuleSpec, *, actor: Actor) -> Saved:
         return saved
 
 
-def save_tool(name: str, values: Values, *, actor: Actor, mask: Callable[[Values], Values]) -> Saved:
+def save_tool(name: str, values: Values, *, actor: Actor) -> Saved:
     with writing("configure"):
         group = in_force().tool_groups.get(name)
-        saved = save(Tool, name, values, actor=actor, versioned=_effect_of_a_call, mask=mask)[1]
+        saved = save(Tool, name, values, actor=actor, versioned=_effect_of_a_call, mask=masked_headers)[1]
         if group != in_force().tool_groups.get(name):
             reconsider_tool(name, actor=actor)
         return saved
@@ -54,6 +55,7 @@ def _effect_of_a_call(tool: Values) -> object:
         tool["read_only"],
         tool["repeatable"],
         tool["execution"],
+        tool["facts"],
     )
 
 

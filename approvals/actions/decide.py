@@ -66,6 +66,7 @@ def rehearse_edit(request: Request, edited: dict[str, Any]) -> Arguments:
     tool = Tool.objects.filter(name=request.tool, version=request.tool_version or 0).first()
     name = request.tool or request.kind
     edit = prepare(unmasked(request, edited), name=name, parameters=request.parameters, tool=tool, tree=request.tree)
+    edit = edit.with_facts(tool or in_force().tools.get(request.tool))
     _judge_edit(request, edit)
     return edit
 
@@ -85,7 +86,7 @@ def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
 
 
 def _judge_edit(request: Request, edit: Arguments) -> Verdict:
-    verdict = judge(request, edit.value)
+    verdict = judge(request, edit.value, facts=edit.facts)
     if verdict.then == Then.DENY:
         raise EditDenied(verdict.denial)
     return verdict

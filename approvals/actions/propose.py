@@ -99,7 +99,7 @@ def check(proposal: Proposal, tree: UUID | None = None) -> Checked:
     # Two questions are the same only if their words are.
     name = proposal.tool or f"{proposal.kind} {proposal.summary}"
     arguments = prepare(proposal.arguments or {}, name=name, parameters=fields["parameters"], tool=tool, tree=tree)
-    return Checked(proposal, arguments, tool, fields)
+    return Checked(proposal, arguments.with_facts(tool), tool, fields)
 
 
 def file_request(
@@ -133,7 +133,7 @@ def file_request(
                 last_message_seq=origin.last_message_seq,
             )
             request.repeat_of = repeat.earlier if repeat else None
-        verdict = judge(request, arguments.value)
+        verdict = judge(request, arguments.value, facts=arguments.facts)
         deadlines = [verdict.demands.deadline, proposal.expires_in and now + timedelta(seconds=proposal.expires_in)]
         expires_at = min(filter(None, deadlines), default=now + limits.REQUEST_WAITS)
         waiting_fields(request, stored_demands=verdict.demands.dump(), expires_at=expires_at)

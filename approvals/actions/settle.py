@@ -1,6 +1,8 @@
 """What came of a claimed request. `failed` always means that nothing happened."""
 
 import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 from uuid import UUID
@@ -32,6 +34,18 @@ _ACTIONS: dict[str, Action] = {
 class Result(Input):
     outcome: Literal["succeeded", "failed", "unknown"]
     output: Any = None
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a tool's own record shows that it has done. It counts for more than any one attempt's report."""
+
+    result: Result
+    is_whole: bool  # another attempt would have nothing to do
+
+
+# Whoever runs tools adds a function here, which gets a request and what its last attempt said.
+accountants: list[Callable[[Request, str], Account | None]] = []
 
 
 def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "") -> Request:
@@ -66,7 +80,7 @@ def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "")
 
 def lose_attempt(request: Request, reason: str) -> None:
     """Inside an action: the lease ran out, so the call may or may not have happened."""
-    if _has_attempts_left(request):
+    if _has_attempts_left(request, _account_of(request, reason)):
         _await_retry(request, SYSTEM, canonical.dumps(reason), delay=timedelta(0))
     else:
         give_up(request, reason)
@@ -74,15 +88,23 @@ def lose_attempt(request: Request, reason: str) -> None:
 
 def give_up(request: Request, reason: str) -> None:
     """Inside an action: ends the attempts while one of them is in doubt."""
-    _finish(request, _when_in_doubt(request), SYSTEM, canonical.dumps(reason))
+    if account := _account_of(request, reason):
+        _finish(request, account.result.outcome, SYSTEM, _output_json(account.result.output))
+    else:
+        _finish(request, _when_in_doubt(request), SYSTEM, canonical.dumps(reason))
 
 
 def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: str) -> None:
     in_time = request.status == Status.EXECUTING and (actor is not WORKER or attempt == request.attempt)
-    # A retry follows only doubt, and a later failure can't rule out that the first attempt worked.
-    if outcome == Status.SUCCEEDED or (outcome == Status.FAILED and request.attempts == 1):
+    if account := _account_of(request, canonical.plain(output)):
+        outcome, output = account.result.outcome, _output_json(account.result.output)
+        is_certain = request.status == Status.UNKNOWN and outcome != Status.UNKNOWN
+        is_final = is_certain or (in_time and not _has_attempts_left(request, account))
+    else:  # a retry follows only doubt, and a later failure can't rule out that the first attempt worked
+        is_final = outcome == Status.SUCCEEDED or (outcome == Status.FAILED and request.attempts == 1)
+    if is_final:
         _finish(request, outcome, actor, output, reported=outcome)
-    elif in_time and _has_attempts_left(request):
+    elif in_time and _has_attempts_left(request, account):
         _await_retry(request, actor, output, delay=timedelta(seconds=request.attempts))
     elif in_time:
         _finish(request, _when_in_doubt(request), actor, output, reported=outcome)
@@ -91,7 +113,13 @@ def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: st
         transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=outcome)
 
 
-def _has_attempts_left(request: Request) -> bool:
+def _account_of(request: Request, said: str) -> Account | None:
+    return next(filter(None, (accountant(request, said) for accountant in accountants)), None)
+
+
+def _has_attempts_left(request: Request, account: Account | None) -> bool:
+    if account:
+        return not account.is_whole and request.attempts < limits.TRACKED_ATTEMPTS
     return request.executor == Executor.WORKER and request.repeatable and request.attempts < limits.ATTEMPTS
 
 

@@ -32,10 +32,16 @@ class _TokenAuth(HttpBearer):
 
 class _ExactParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        body = canonical.loads(request.body, depth=limits.JSON_DEPTH + 1)  # the body wraps the arguments
-        if not isinstance(body, dict):
-            raise errors.InvalidInput("The body must be a JSON object.")
-        return body
+        return json_body(request)
+
+
+def json_body(request: HttpRequest) -> dict[str, Any]:
+    if not request.body:
+        raise errors.InvalidInput("A JSON body is required.")
+    body = canonical.loads(request.body, depth=limits.JSON_DEPTH + 1)  # the body wraps the arguments
+    if not isinstance(body, dict):
+        raise errors.InvalidInput("The body must be a JSON object.")
+    return body
 
 
 def new_api(**options: Any) -> NinjaAPI:

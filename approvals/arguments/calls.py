@@ -1,13 +1,15 @@
 """Turns proposed arguments into the exact ones that would run. It may be slow, so it runs before any lock is taken."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 from uuid import UUID
 
 from approvals import canonical, limits
 from approvals.arguments import schemas
 from approvals.arguments.secrets import masked
+from approvals.facts.fetch import fetch_facts
+from approvals.facts.found import Facts
 from approvals.models import Tool
 
 Normaliser = Callable[[Tool, dict[str, Any], UUID | None], dict[str, Any]]
@@ -23,6 +25,10 @@ class Arguments:
     masked: dict[str, Any]
     masked_text: str
     fingerprint: str
+    facts: Facts = field(default_factory=Facts)
+
+    def with_facts(self, tool: Tool | None) -> Self:
+        return replace(self, facts=fetch_facts(tool.facts, self.masked)) if tool else self
 
 
 def prepare(

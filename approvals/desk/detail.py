@@ -12,6 +12,7 @@ from approvals.actions.votes import standing_votes
 from approvals.arguments import schemas
 from approvals.arguments.secrets import blotter, secrets_of, shown_arguments
 from approvals.desk.diff import changes_since_proposed
+from approvals.desk.facts import laid_out_facts
 from approvals.desk.known import laid_out_result, what_is_known
 from approvals.desk.precedents import precedents, recent_reasons
 from approvals.desk.values import Layout
@@ -50,6 +51,7 @@ def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[s
         "choices": _choices(request, arguments),
         "matches": request.current.matches,
         "known": known,
+        "facts": laid_out_facts(request),
         "summary": Layout().text(blot(request.summary)) if request.summary.strip() else "",
         "earlier": earlier,
         "has_more_earlier": has_more_earlier,

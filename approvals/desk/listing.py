@@ -26,7 +26,7 @@ class Page:
 
 def for_rows(requests: QuerySet[Request]) -> QuerySet[Request]:
     """Without the columns that can hold megabytes."""
-    large = ("output", "answer", "parameters", "metadata", "current__arguments_json")
+    large = ("output", "answer", "parameters", "metadata", "current__arguments_json", "current__facts_json")
     return requests.select_related("current", "requester").defer(*large)
 
 

@@ -36,6 +36,7 @@ class Tool(models.Model):
         related_name="+",
         help_text="If set, other reviewers and admins can't see its requests at all.",
     )
+    facts = models.JSONField(default=dict, blank=True, help_text="Lookups for reviewers and rules, by name.")
     # How it runs. The gate never looks inside: it only makes a new version when this changes.
     execution = models.JSONField(default=dict)
     version = models.PositiveIntegerField(default=1)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals import canonical
+from approvals.facts.found import Facts
 from approvals.models.people import User
 from approvals.models.policy import Risk
 from approvals.rules.demands import Demands
@@ -136,6 +137,7 @@ class Request(models.Model):
             ),
             models.Index(fields=["reference", "created_seq"], name="requests_by_reference"),
             models.Index(fields=["requester", "created_seq"], name="requests_of_a_requester"),
+            models.Index(fields=["tool", "created_seq"], name="requests_of_a_tool"),
             models.Index(fields=["run", "status"], name="requests_of_a_run"),
             models.Index(fields=["tree", "status"], name="requests_of_a_tree"),
         ]
@@ -184,6 +186,7 @@ class Revision(models.Model):
     arguments_json = models.TextField()
     digest = models.CharField(max_length=64, help_text="Salted, with secrets masked, as the audit log has it.")
     fingerprint = models.CharField(max_length=64, help_text="Of the tool and the arguments by value, to find repeats.")
+    facts_json = models.TextField(blank=True, default="", help_text="What its tool's lookups gave.")
     matches = models.JSONField(default=list, help_text="The rules that matched it.")
     rulebook = models.BigIntegerField(default=0, help_text="Names the version of every rule that judged it.")
     editor = models.ForeignKey(User, on_delete=models.PROTECT, null=True, related_name="+", db_index=False)
@@ -202,6 +205,10 @@ class Revision(models.Model):
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = canonical.loads(self.arguments_json)
         return arguments
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.load(self.facts_json)
 
 
 class Decision(models.Model):

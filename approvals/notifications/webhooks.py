@@ -1,14 +1,11 @@
 """Events for other systems, signed as the Standard Webhooks specification says."""
 
-import base64
 import json
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
 import httpx
-from django.utils import timezone
-from standardwebhooks import Webhook as Signer
 
 from approvals import canonical, limits
 from approvals.arguments.secrets import blotter
@@ -18,7 +15,8 @@ from approvals.in_force import in_force
 from approvals.links import absolute
 from approvals.models import AuditEntry, Delivery, Request, Webhook
 from approvals.notifications.outbox import NotDelivered
-from approvals.outbound import MissingSecret, client_options, describe, retry_after, secret_from
+from approvals.outbound import MissingSecret, client_options, describe, retry_after
+from approvals.signatures import signature_headers
 
 # Each event, with the keys of its audit entry's details that it carries.
 EVENTS: dict[str, tuple[str, ...]] = {
@@ -41,7 +39,6 @@ EVENTS: dict[str, tuple[str, ...]] = {
     Action.RUN_FAILED: ("error",),
     Action.RUN_CANCELLED: (),
 }
-_SHORTEST_KEY_BYTES = 24
 
 # Whoever hosts runs adds a function here that says what an event tells of one.
 run_describers: list[Callable[[UUID], dict[str, Any]]] = []
@@ -97,13 +94,10 @@ def _described(request: Request) -> dict[str, Any]:
 
 
 def _post(webhook: Webhook, message_id: str, body: str) -> None:
-    now = timezone.now()
-    headers = {
-        "content-type": "application/json",
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": _signer(webhook.secret_env).sign(message_id, now, body),
-    }
+    try:
+        headers = {"content-type": "application/json", **signature_headers(webhook.secret_env, message_id, body)}
+    except MissingSecret as error:
+        raise NotDelivered(str(error)) from None
     options: dict[str, Any] = {"content": body.encode(), "headers": headers, "timeout": limits.DELIVERY_SECONDS}
     try:
         with httpx.stream("POST", webhook.url, **options, **client_options(webhook.url)) as response:
@@ -113,17 +107,3 @@ def _post(webhook: Webhook, message_id: str, body: str) -> None:
     if not response.is_success:
         is_away = status == 429 or status > 500
         raise NotDelivered(f"It answered {status}.", is_away=is_away, retry_after=retry_after(response.headers))
-
-
-def _signer(variable: str) -> Signer:
-    try:
-        key = base64.b64decode(secret_from(variable).removeprefix("whsec_"), validate=True)
-    except MissingSecret as error:
-        raise NotDelivered(str(error)) from None
-    except ValueError:
-        key = b""
-    if len(key) < _SHORTEST_KEY_BYTES:
-        raise NotDelivered(
-            f"{variable} must hold whsec_ and then at least {_SHORTEST_KEY_BYTES} random bytes in base64."
-        )
-    return Signer(key)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals import canonical
 from approvals.actors import Actor
 from approvals.arguments import schemas
+from approvals.facts.found import Facts
 from approvals.in_force import in_force
 from approvals.models import Kind, Request, Rule, Then
 from approvals.rules.demands import Demand, Demands
@@ -72,27 +73,40 @@ class Verdict:
         return next(match for match in self.matches if match["then"] == then)
 
 
-def judge(request: Request, arguments: dict[str, Any], *, risk: str | None = None, used: Used | None = None) -> Verdict:
-    """By today's rules."""
+def judge(
+    request: Request,
+    arguments: dict[str, Any],
+    *,
+    facts: Facts | None = None,
+    risk: str | None = None,
+    used: Used | None = None,
+) -> Verdict:
+    """By today's rules. Without `facts`, those of the current revision count."""
     if request.kind != Kind.ACTION:
         return Verdict()
+    facts = facts or request.current.facts
     call = Call(
         tool=request.tool,
         requester=request.requester.username,
         assistant=request.assistant,
         risk=str(risk or request.declared_risk),
         args=arguments,
-        facts={},
+        facts=facts.values,
         metadata=canonical.loads(request.metadata),
         now=timezone.now(),
     )
     today = in_force()
-    verdict = weigh(today.rules, Scope(call), used or used_by_others(request), call["now"])
+    verdict = weigh(usable(today.rules, facts), Scope(call), used or used_by_others(request), call["now"])
     verdict.rulebook = today.rulebook
     if schemas.load(request.parameters).has_secrets:  # a cause may quote one, or something made from one
         verdict.matches = [match | {"error": match["error"] and _UNSAID} for match in verdict.matches]
         verdict.limits_met = [_AT_A_LIMIT] * bool(verdict.limits_met)
     return verdict
+
+
+def usable(rules: Sequence[Rule], facts: Facts) -> Sequence[Rule]:
+    """No rule allows a call while one of its facts is missing."""
+    return [rule for rule in rules if rule.then != Then.ALLOW] if facts.errors else rules
 
 
 def weigh(rules: Sequence[Rule], scope: Scope, used: Used, now: datetime) -> Verdict:

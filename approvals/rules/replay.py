@@ -14,8 +14,9 @@ from django.utils.translation import gettext as _
 from approvals import canonical, limits
 from approvals.actors import SYSTEM
 from approvals.arguments.secrets import masked
+from approvals.facts.found import Facts
 from approvals.models import Kind, Request, Revision, Rule, Status, Then, Tool
-from approvals.rules.judge import Call, Verdict, weigh
+from approvals.rules.judge import Call, Verdict, usable, weigh
 from approvals.rules.ledger import Imagined
 from approvals.rules.scope import Scope
 
@@ -83,13 +84,13 @@ def replay(before: Sequence[Rule], after: Sequence[Rule], among: QuerySet[Reques
     telling = {rule.when for rule in (*changed, *_only_in(before, after))}
     telling |= {rule.when for rule in before if "limit" in rule.terms}
     yield impact
-    for request_id, outcome, call in _past_calls(actions):
+    for request_id, outcome, call, facts in _past_calls(actions):
         scope = Scope(call)
         values = scope.evaluate(telling)
         if any(values[source] is not False for source in telling):
             impact.errors += any(not isinstance(values[rule.when], bool) for rule in changed)
             old, new = (
-                imagine(rules, scope, ledger, call["now"])
+                imagine(usable(rules, facts), scope, ledger, call["now"])
                 for rules, ledger in zip((before, after), ledgers, strict=True)
             )
             if old.then != new.then or (new.then == Then.REVIEW and _terms(old) != _terms(new)):
@@ -124,26 +125,28 @@ def _terms(verdict: Verdict) -> list[Any]:
     return [replace(demand, rule="") for demand in verdict.demands.each]
 
 
-def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call]]:
+def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call, Facts]]:
     """With secrets masked, or the counts would give one away letter by letter."""
     risks = dict(Tool.objects.values_list("name", "risk"))
-    names = ("pk", "tool", "requester__username", "assistant", "declared_risk", "metadata", "created_at", "parameters")
-    names += ("status", "decided_by", "current__number", "current__editor", "current__arguments_json")  # type: ignore[assignment]
+    names = ["pk", "tool", "requester__username", "assistant", "declared_risk", "metadata", "created_at", "parameters"]
+    proposed = ["arguments_json", "facts_json"]
+    names += ["status", "decided_by", *(f"current__{name}" for name in ("number", "editor", *proposed))]
     rows = actions.order_by("created_seq").values_list(*names).iterator(chunk_size=100)
-    for pk, tool, requester, assistant, risk, metadata, at, parameters, *outcome_and_arguments in rows:
-        status, decided_by, revision, editor, arguments = outcome_and_arguments
+    for pk, tool, requester, assistant, risk, metadata, at, parameters, *outcome_and_revision in rows:
+        status, decided_by, revision, editor, arguments, facts_json = outcome_and_revision
         if revision > 1:
-            arguments = Revision.objects.values_list("arguments_json", flat=True).get(request=pk, number=1)
+            arguments, facts_json = Revision.objects.values_list(*proposed).get(request=pk, number=1)
         by_people = decided_by not in ("", SYSTEM.name) and not decided_by.startswith("rule:")
         outcome = "rejected" if status == Status.REJECTED else "edited" if editor else "approved"
+        facts = Facts.load(facts_json)
         call = Call(
             tool=tool,
             requester=requester,
             assistant=assistant,
             risk=risks.get(tool, risk),
             args=masked(parameters, canonical.loads(arguments)),
-            facts={},
+            facts=facts.values,
             metadata=canonical.loads(metadata),
             now=at,
         )
-        yield pk, outcome if by_people else "", call
+        yield pk, outcome if by_people else "", call, facts

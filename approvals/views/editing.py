@@ -73,6 +73,7 @@ def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
         raise InvalidInput(_("Nothing has changed yet."))
     return {
         "changes": changes,
+        "edited": edit.value,
         "arguments": Layout().arguments(schemas.load(item.parameters).in_order(edit.masked)),
         "arguments_json": drafts.raw_json(result),
     }

@@ -11,7 +11,7 @@ from ruamel.yaml.representer import SafeRepresenter
 from approvals import canonical
 from approvals.actions.configure import Values
 from approvals.actions.notify import without_address
-from approvals.text import MASK
+from approvals.addresses import masked_headers
 from sayso.config.sections import SECTIONS
 
 Configuration = dict[str, list[Values]]
@@ -49,8 +49,7 @@ def as_yaml(value: Any) -> str:
 
 
 def without_secrets(values: Values) -> Values:
-    headers = {name: MASK if isinstance(value, str) else value for name, value in values.get("headers", {}).items()}
-    return without_address(values) | ({"headers": headers} if headers else {})
+    return masked_headers(without_address(values))
 
 
 def differences(before: Configuration, after: Configuration) -> str:

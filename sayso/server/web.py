@@ -1,8 +1,12 @@
 """Daphne, with a limit on request bodies. On its own it buffers a body of any size before the app sees it."""
 
+import asyncio
+import io
 import json
 import re
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from daphne.server import Server  # isort: skip (it must install Twisted's reactor first)
@@ -14,13 +18,15 @@ from approvals import limits
 from approvals.errors import TooLarge
 from sayso.home import SetupError
 
-_LINGER_SECONDS = 10
+_LINGER_SECONDS, _STALL_SECONDS = 10, 60
+_UPLOAD_PATHS = (b"/runs/new", b"/api/v1/runs")
 _ODD_PARAMETER = re.compile(rb";\s*(charset|[^;=]*\*)\s*=[^;]*", re.IGNORECASE)
 
 
 class _BoundedRequest(WebRequest):
     _refused = False
     _received = 0
+    _limit = limits.BODY_BYTES
 
     def __init__(self, *args: Any, **options: Any) -> None:
         # Twisted would parse forms on the event loop, and nothing reads its result.
@@ -28,14 +34,18 @@ class _BoundedRequest(WebRequest):
 
     def gotLength(self, length: int | None) -> None:  # noqa: N802
         super().gotLength(length)
-        if length and length > limits.BODY_BYTES:
+        kind = self.requestHeaders.getRawHeaders(b"content-type", [b""])[0].lower()
+        channel: Any = self.channel
+        if channel._path.partition(b"?")[0] in _UPLOAD_PATHS and kind.startswith(b"multipart/form-data"):
+            self._limit = limits.UPLOAD_BYTES + limits.BODY_BYTES  # Twisted keeps a large body on the disk
+        if length and length > self._limit:
             self._refuse()
 
     def handleContentChunk(self, data: bytes) -> None:  # noqa: N802
         self._received += len(data)
         if self._refused:
             return
-        if self._received > limits.BODY_BYTES:
+        if self._received > self._limit:
             self._refuse()
         else:
             super().handleContentChunk(data)
@@ -54,7 +64,8 @@ class _BoundedRequest(WebRequest):
     def _refuse(self) -> None:
         self._refused = True
         self.requestHeaders.removeHeader(b"expect")
-        body = json.dumps(TooLarge(f"The body is over the limit of {limits.BODY_BYTES:,} bytes.").document())
+        stated = limits.BODY_BYTES if self._limit == limits.BODY_BYTES else limits.UPLOAD_BYTES
+        body = json.dumps(TooLarge(f"The body is over the limit of {stated:,} bytes.").document())
         head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/problem+json\r\nConnection: close"
         channel: Any = self.channel
         channel.transport.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
@@ -77,11 +88,26 @@ class _Factory(HTTPFactory):
         return protocol
 
 
+async def _reading_from_disk(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Hands an upload over piece by piece, as the application asks for it."""
+    if (body := scope.pop("upload", None)) is None:
+        await application(scope, receive, send)
+        return
+
+    async def next_message() -> Any:
+        if chunk := body.read(limits.MIB):
+            return {"type": "http.request", "body": chunk, "more_body": True}
+        return await receive()
+
+    with body:
+        await application(scope, next_message, send)
+
+
 class WebServer(Server):
     def __init__(self, application: Any, host: str, port: int, on_listening: Callable[[int], None]) -> None:
         interface = host.replace(":", r"\:")
         super().__init__(
-            application,
+            partial(_reading_from_disk, application),
             endpoints=[f"tcp:port={port}:interface={interface}:backlog=2048"],
             request_buffer_size=limits.MIB,
             server_name="",
@@ -93,6 +119,23 @@ class WebServer(Server):
         super().run()
         if self._failure:
             raise self._failure
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if getattr(protocol, "_received", 0) > limits.BODY_BYTES:  # Daphne would read all of it into memory
+            scope["upload"], protocol.content = protocol.content, io.BytesIO()
+        return super().create_application(protocol, scope)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """Daphne would take a download into memory as fast as the disk gives it, however slow the client."""
+        await super().handle_reply(protocol, message)
+        channel, deadline = getattr(protocol, "channel", None), time.monotonic() + _STALL_SECONDS
+        while message.get("more_body") and getattr(channel, "_waitingForTransport", False):
+            if self.connections.get(protocol, {}).get("disconnected", protocol not in self.connections):
+                return
+            if time.monotonic() > deadline:
+                protocol.transport.abortConnection()
+                return
+            await asyncio.sleep(0.005)
 
     def listen_success(self, port: Any) -> None:
         port.factory = _Factory(self)

@@ -14,7 +14,7 @@ _writer = threading.Lock()
 
 @lru_cache(maxsize=128)
 def _with_question_marks(query: str) -> str:
-    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")  # type: ignore[attr-defined, no-any-return]
+    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")  # type: ignore[no-any-return]
 
 
 class _Cursor(base.SQLiteCursorWrapper):
@@ -22,7 +22,7 @@ class _Cursor(base.SQLiteCursorWrapper):
         """Django would search the same long statement again each time that it runs."""
         if param_names is None and len(query) < 10_000:
             return _with_question_marks(query)
-        return super().convert_query(query, param_names=param_names)
+        return super().convert_query(query, param_names=param_names)  # type: ignore[misc, no-any-return]
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

@@ -1,9 +1,12 @@
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.files import File
 from django.core.management import CommandParser
 from filelock import FileLock, Timeout
 
@@ -30,10 +33,20 @@ class Command(SaysoCommand):
         parser.add_argument("task")
         parser.add_argument("--as", dest="username", help="The requester. It may be left out if there is only one.")
         parser.add_argument("--reference", default="", help="Your own id for this work, such as a ticket number.")
+        parser.add_argument(
+            "--file",
+            dest="paths",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="Uploads a file. It may be repeated.",
+        )
 
-    def handle(self, *args: Any, username: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, username: str | None, paths: list[str], **options: Any) -> None:
         assignment = Assignment.read({key: options[key] for key in ("assistant", "task", "reference")})
-        run, _ = start_run(assignment, actor=Actor.of(_requester(username), Via.COMMAND))
+        with ExitStack() as opened:
+            uploads = [opened.enter_context(_upload(Path(path))) for path in paths]
+            run, _ = start_run(assignment, actor=Actor.of(_requester(username), Via.COMMAND), uploads=uploads)
         _say(f"Started {absolute(run.get_absolute_url())}")
         if not _server_is_running():
             _say("No server is running on this data folder. The run begins when you start `sayso serve`.")
@@ -42,9 +55,20 @@ class Command(SaysoCommand):
         except KeyboardInterrupt:
             _say("\nThe run goes on without this terminal. Follow or cancel it on its page.")
             raise
+        if run.folder.listing(1):
+            _say(f"Its files are in {run.folder.path}")
         if run.status != RunStatus.COMPLETED:
             sys.exit(with_markers(f"sayso: The run is {run.status}. {run.error}".strip()))
         self.stdout.write(with_markers(run.output) if sys.stdout.isatty() else run.output)
+
+
+def _upload(path: Path) -> "File[bytes]":
+    if not path.is_file():
+        raise InvalidInput(f"--file: {path} is not a file.")
+    try:
+        return File(path.open("rb"), path.name)
+    except OSError as error:
+        raise InvalidInput(f"--file: {path} can't be read: {error.strerror}.") from None
 
 
 def _requester(username: str | None) -> User:

@@ -1,0 +1,1 @@
+"""Mail that assistants send. Sayso's own notifications are in `approvals.notifications`."""

@@ -1,0 +1,81 @@
+"""One plain-text message. The preview and the mail server are given the same object."""
+
+from dataclasses import dataclass, field
+from email import policy
+from email.message import EmailMessage
+from email.utils import formatdate, parseaddr
+from typing import Annotated
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.utils.encoding import punycode
+from pydantic import AfterValidator, Field
+
+from approvals.errors import InvalidArguments
+
+SUBJECT = {"type": "string", "minLength": 1, "maxLength": 300}
+BODY = {"type": "string", "minLength": 1, "maxLength": 100_000, "description": "Plain text."}
+
+
+def on_the_wire(address: str) -> str | None:
+    """One plain address in ASCII, or None if the text is anything else."""
+    name, _, domain = address.rpartition("@")
+    try:
+        address = f"{name}@{punycode(domain)}"
+        validate_email(address)
+    except (UnicodeError, ValidationError):
+        return None
+    # Quotes, routes and encoded words could all send it somewhere other than it reads.
+    is_plain = address.isascii() and not set('"[%!') & set(address) and "=?" not in address
+    return address if is_plain and len(address) <= 254 else None
+
+
+def _sender(text: str) -> str:
+    if not (text.isprintable() and on_the_wire(parseaddr(text)[1])):
+        raise ValueError("it must be one address, such as Shop <shop@example.com>")
+    return text
+
+
+Sender = Annotated[str, Field(max_length=300), AfterValidator(_sender)]
+
+
+def check_subject(subject: str) -> None:
+    if len(f"{subject}.".splitlines()) > 1 or "=?" in subject or "\0" in subject:
+        raise InvalidArguments("arguments.subject: it must be one line, without the =? that starts an encoded word.")
+
+
+@dataclass(frozen=True)
+class Letter:
+    key: str  # makes its Message-ID
+    own_sender: str | None
+    to: list[str]
+    subject: str
+    body: str
+    cc: list[str] = field(default_factory=list)
+
+    @property
+    def sender(self) -> str:
+        return self.own_sender or settings.DEFAULT_FROM_EMAIL
+
+    @property
+    def return_path(self) -> str:
+        address = parseaddr(self.sender)[1]
+        return on_the_wire(address) or address
+
+    @property
+    def to_line(self) -> str:
+        return ", ".join(self.to)
+
+    @property
+    def cc_line(self) -> str:
+        return ", ".join(self.cc)
+
+    def as_bytes(self) -> bytes:
+        message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+        message["From"], message["To"], message["Subject"] = self.sender, self.to_line, self.subject
+        if self.cc:
+            message["Cc"] = self.cc_line
+        message["Date"], message["Message-ID"] = formatdate(), f"<{self.key}@{self.return_path.rpartition('@')[2]}>"
+        message.set_content(self.body, cte="quoted-printable")
+        return message.as_bytes()

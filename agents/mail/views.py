@@ -1,0 +1,21 @@
+from itertools import chain
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponseBase
+
+from agents.mail.preview import with_causes, with_outcomes
+from agents.mail.recipients import Recipients
+from agents.tools.specs import folder_of
+from approvals.access import READERS, visible_request
+from approvals.errors import NotFound
+from approvals.views.pages import csv_download, page, viewer
+
+
+@page(*READERS)
+def recipients(request: HttpRequest, request_id: UUID) -> HttpResponseBase:
+    item = visible_request(viewer(request), request_id)
+    listed = Recipients.thawed(folder_of(item), str(item.current.arguments.get("digest"))) if item.tree else None
+    if listed is None:
+        raise NotFound("This request has no list of recipients.")
+    rows = ([*row, outcome] for outcome, row in chain(with_outcomes(item, listed), with_causes(listed)))
+    return csv_download("recipients.csv", chain([[*listed.columns, "outcome"]], rows))

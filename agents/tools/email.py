@@ -1,0 +1,64 @@
+"""A tool that sends one plain-text email."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agents.files.folder import Folder
+from agents.mail.courier import InDoubt, Refused, Unsent, courier
+from agents.mail.letters import BODY, SUBJECT, Letter, Sender, check_subject, on_the_wire
+from agents.tools.context import NotDone
+from agents.tools.specs import ActingSpec, Settings, Timeout, Title, ToolKind
+from approvals.actions.settle import Result
+from approvals.errors import InvalidArguments
+from approvals.inputs import Text
+from approvals.models import Request
+
+_ADDRESSES = {"type": "array", "items": {"type": "string", "maxLength": 254}, "maxItems": 20}
+
+
+class EmailSpec(ActingSpec):
+    takes = {"to": _ADDRESSES | {"minItems": 1}, "cc": _ADDRESSES, "subject": SUBJECT, "body": BODY}
+    needs = ["to", "subject", "body"]
+
+    title: Title = "Email {to} about {subject}"
+    description: Text = "Send one plain-text email. Give plain addresses, without names."
+    sender: Sender | None = None
+    timeout: Timeout = 120.0
+
+
+def _normalise(settings: Settings, arguments: dict[str, Any], folder: Folder | None) -> dict[str, Any]:
+    """An address is reviewed as it is sent, so that no domain can pass for another that looks like it."""
+    check_subject(arguments["subject"])
+    addresses = {key: [_address(key, text) for text in arguments[key]] for key in arguments.keys() & {"to", "cc"}}
+    return arguments | addresses
+
+
+def _address(key: str, text: str) -> str:
+    if address := on_the_wire(text.strip()):
+        return address
+    raise InvalidArguments(f"arguments.{key}: {text!r} is not one plain email address.")
+
+
+def _letter(settings: Settings, arguments: dict[str, Any], request: Request) -> Letter:
+    return Letter(str(request.pk), settings["sender"], **arguments)
+
+
+def _run(settings: Settings, request: Request, confirm_lease: Callable[[], None]) -> Result:
+    letter = _letter(settings, request.current.arguments, request)
+    try:
+        with courier() as post:
+            left_out = post.send(letter, confirm_lease)
+    except (Refused, Unsent) as error:
+        raise NotDone(f"The email was not sent. {error}") from None
+    except InDoubt as error:
+        return Result(outcome="unknown", output=f"The mail server didn't confirm it: {error}")
+    sent_to = ", ".join(address for address in (*letter.to, *letter.cc) if address not in left_out)
+    refusals = "".join(f" Not sent to {address}: {cause}." for address, cause in left_out.items())
+    return Result(outcome="succeeded", output=f"Sent to {sent_to}.{refusals}")
+
+
+def _preview(settings: Settings, arguments: dict[str, Any], request: Request) -> dict[str, Any]:
+    return {"letter": _letter(settings, arguments, request)}
+
+
+EMAIL = ToolKind(EmailSpec, _run, _normalise, _preview)

@@ -1,0 +1,23 @@
+"""A tool whose only effect is that its arguments, once approved, stand as a result. See `agents.results`."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from agents.tools.specs import HostedName, Settings, Timeout, ToolKind, ToolSpec
+from approvals.actions.settle import Result
+from approvals.models import Request
+
+
+class RecordSpec(ToolSpec):
+    name: HostedName
+    parameters: dict[str, Any]
+    read_only: Literal[False] = False
+    repeatable: Literal[True] = True
+    timeout: Timeout = 30.0
+
+
+def _run(settings: Settings, request: Request, confirm_lease: Callable[[], None]) -> Result:
+    return Result(outcome="succeeded", output="Approved and recorded.")
+
+
+RECORD = ToolKind(RecordSpec, _run)

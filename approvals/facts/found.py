@@ -1,0 +1,59 @@
+"""What a tool's lookups gave."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from approvals import canonical
+from approvals.arguments.paths import members
+from approvals.text import shortened
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Facts:
+    values: dict[str, Any] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, text: str) -> Self:
+        return cls(**canonical.loads(text)) if text else cls()
+
+    def dump(self) -> str:
+        has_any = self.values or self.errors
+        return canonical.dumps({"values": self.values, "errors": self.errors}, sort_keys=False) if has_any else ""
+
+    def updated(self, newer: "Facts") -> "Facts":
+        asked = newer.values.keys() | newer.errors.keys()
+        values, errors = ({k: v for k, v in older.items() if k not in asked} for older in (self.values, self.errors))
+        return Facts(values | newer.values, errors | newer.errors)
+
+    def at(self, place: str) -> Any:
+        value = self.values
+        for step in place.split("."):
+            if not isinstance(value, dict | list):
+                return _ABSENT
+            value = next((item for key, item in members(value) if str(key) == step), _ABSENT)  # type: ignore[assignment]
+        return value
+
+
+def watched_changes(lookups: dict[str, Any], before: Facts, now: Facts) -> str:
+    """In words. A field that can't be read counts as changed."""
+    said = []
+    for name, lookup in lookups.items():
+        if lookup.get("watch") and name in now.errors:
+            said.append(f"The fact {name} could not be checked again: {now.errors[name]}")
+            continue
+        for place in (f"{name}.{each}" for each in lookup.get("watch", ())):
+            old, new = before.at(place), now.at(place)
+            if new is _ABSENT:
+                said.append(f"The fact {place} is watched, but the lookup's answer has no such field.")
+            elif old is _ABSENT:
+                said.append(f"The fact {place} was not known, and is now {_brief(new)}.")
+            elif canonical.fingerprint(old) != canonical.fingerprint(new):
+                said.append(f"The fact {place} changed from {_brief(old)} to {_brief(new)}.")
+    return " ".join(said)
+
+
+def _brief(value: Any) -> str:
+    return shortened(canonical.dumps(value), 100)

@@ -1,0 +1,37 @@
+"""A tool's lookups, as a file or a form states them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from approvals import limits
+from approvals.addresses import Address, Headers
+from approvals.inputs import Input
+
+_Name = Annotated[str, Field(max_length=100, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+_Watched = Annotated[str, Field(max_length=200, pattern=r"^[^.\p{C}]+(\.[^.\p{C}]+)*$")]
+
+
+class LookupSpec(Input):
+    url: Address
+    headers: Headers = Field(default_factory=dict)
+    watch: Annotated[list[_Watched], Field(max_length=50)] = Field(default_factory=list)
+
+    def stored(self, tool_headers: dict[str, Any]) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True) | ({"tool_headers": tool_headers} if tool_headers else {})
+
+
+Lookups = Annotated[dict[_Name, LookupSpec], Field(max_length=limits.FACTS)]
+
+
+def as_stated(lookups: dict[str, Any]) -> dict[str, Any]:
+    return {name: {key: each[key] for key in each if key != "tool_headers"} for name, each in lookups.items()}
+
+
+def with_credentials(lookups: dict[str, Any]) -> dict[str, Any]:
+    """Where each lookup that has headers sends them."""
+    return {
+        name: {key: lookup.get(key) for key in ("url", "headers")}
+        for name, lookup in lookups.items()
+        if lookup.keys() & {"headers", "tool_headers"}
+    }

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+from agents.mail.letters import Letter
+from sayso.demo.models import Email
+
+
+class ShopCourier:
+    """The demo sends no mail. It shows each letter on the shop's page."""
+
+    def send(self, letter: Letter, at_stake: Callable[[], None]) -> dict[str, str]:
+        at_stake()
+        for address in (*letter.to, *letter.cc):
+            Email.objects.create(to=address, subject=letter.subject, body=letter.body)
+        return {}
+
+    def close(self) -> None: ...
