@@ -1,4 +1,5 @@
 from agents.models.definitions import Assistant, AssistantVersion, Model, Provider
+from agents.models.mcp import McpServer
 from agents.models.runs import ACTIVE, Run, RunStatus, Step, Wait
 from agents.models.usage import RaisedBudget, UsageDay
 
@@ -6,6 +7,7 @@ __all__ = [
     "ACTIVE",
     "Assistant",
     "AssistantVersion",
+    "McpServer",
     "Model",
     "Provider",
     "RaisedBudget",

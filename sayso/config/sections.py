@@ -8,7 +8,8 @@ from django.db.models import Model as Stored
 from pydantic import BaseModel
 
 from agents.actions import configure as hosted
-from agents.models import Assistant, Model, Provider
+from agents.actions.mcp import McpServerSpec, save_server
+from agents.models import Assistant, McpServer, Model, Provider
 from agents.tools.kinds import kind_of, read_tool
 from agents.tools.specs import ToolSpec
 from approvals import canonical
@@ -63,6 +64,7 @@ def _tool(tool: Tool) -> Values:
     keys = ("title", "description", "risk", "read_only", "repeatable", "active")
     values = {"name": tool.name, **tool.execution, **{key: getattr(tool, key) for key in keys}}
     values["group"] = tool.group and tool.group.name
+    values.pop("server_version", None)  # an MCP tool's, which holds only in this database
     if not kind_of(tool).spec.has_own_schema:
         values["parameters"] = canonical.loads(tool.parameters)
     return _without_defaults(kind_of(tool).spec, dict(sorted(values.items(), key=lambda item: _PLACES.get(item[0], 2))))
@@ -86,6 +88,7 @@ SECTIONS = {
     "oidc_groups": _plain(OidcGroup, people.OidcGroupSpec, people.save_oidc_group),
     "providers": _plain(Provider, hosted.ProviderSpec, hosted.save_provider, active_key=None),
     "models": _plain(Model, hosted.ModelSpec, hosted.save_model, active_key=None),
+    "mcp_servers": _plain(McpServer, McpServerSpec, save_server),
     "tools": Section(Tool, _read_tool, hosted.save_tool, _tool),
     "assistants": _plain(Assistant, hosted.AssistantSpec, hosted.save_assistant),
     "rules": Section(Rule, RuleSpec.read, save_rule, _rule),

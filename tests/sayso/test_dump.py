@@ -41,7 +41,13 @@ EVERYTHING = {
         {"name": "m", "provider": "p", "model": "m", "input_price": 0.000001, "output_price": 10, "cached_price": 0},
         {"name": "n", "provider": "p", "model": "n", "aliases": ["N2"]},
     ],
+    "mcp_servers": [
+        {"name": "local", "command": ["serve", "1"], "env": {"A": "no", "B": {"env": "B"}}, "cwd": "/", "timeout": 5},
+        {"name": "remote", "url": "http://127.0.0.1:1/mcp", "headers": {"A": "hunter22"}, "active": False},
+    ],
     "tools": [
+        {"name": "r", "kind": "mcp", "server": "remote", "tool": "a.b", "description": "\n".join(AWKWARD)}
+        | {"parameters": {"type": "object", "properties": {"a": {"enum": AWKWARD, "maximum": 1e21}}}},
         {
             "name": "h",
             "kind": "http",

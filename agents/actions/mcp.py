@@ -1,0 +1,151 @@
+"""Saves MCP servers, and accepts their tools."""
+
+import re
+from operator import itemgetter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from agents.mcp.offers import Offer, fetch_offers
+from agents.models import McpServer
+from agents.tools.specs import Timeout
+from approvals import canonical
+from approvals.actions import configure
+from approvals.actions.configure import Saved, Values, only_the_operator_changes, require_admin
+from approvals.actors import Actor
+from approvals.arguments.schemas import load, property_names
+from approvals.errors import InvalidInput
+from approvals.inputs import Input, Text, Variable
+from approvals.models import Tool
+from approvals.outbound import check_url
+from approvals.text import MASK, storable, with_markers
+from approvals.titles import named_arguments
+from approvals.transactions import writing
+
+_HOW_IT_IS_REACHED = ("command", "env", "cwd", "url", "headers")
+_OWN_HEADERS = re.compile(r"accept(-encoding)?|content-(length|type)|transfer-encoding|last-event-id|mcp-.*", re.I)
+
+
+class _FromEnvironment(Input):
+    env: Variable
+
+
+def _text_or_variable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _FromEnvironment.model_validate(value).model_dump()
+    if not isinstance(value, str) or storable(value) != value:
+        raise ValueError("it must be text, or {env: VARIABLE}. Put a number or true in quotes")
+    return value
+
+
+Setting = Annotated[Any, AfterValidator(_text_or_variable)]
+
+
+class McpServerSpec(Input):
+    # It begins the names of its tools. With an underscore, one server could take another's.
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9-]{0,31}$")]
+    command: Annotated[list[Text], Field(max_length=100)] = Field(default_factory=list)
+    env: dict[Variable, Setting] = Field(default_factory=dict)
+    cwd: Text = ""
+    url: Annotated[Text, AfterValidator(check_url)] = ""
+    headers: dict[str, Setting] = Field(default_factory=dict)
+    timeout: Timeout = 30.0
+    active: bool | None = None
+
+    @field_validator("headers")
+    @classmethod
+    def _headers_can_be_sent(cls, headers: dict[str, Any]) -> dict[str, Any]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or _OWN_HEADERS.fullmatch(name):
+                raise ValueError(f"{name!r} can't be set")
+            if isinstance(value, str) and not (value.isascii() and value.isprintable() and value == value.strip()):
+                raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
+        return headers
+
+    @model_validator(mode="after")
+    def _is_reached_in_one_way(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        for key, needs in (("env", "command"), ("cwd", "command"), ("headers", "url")):
+            if getattr(self, key) and not getattr(self, needs):
+                raise ValueError(f"{key}: it goes only with {needs}")
+        if self.cwd and not Path(self.cwd).is_absolute():
+            raise ValueError("cwd: it must be an absolute path, since Sayso may run in another folder")
+        if self.command and not self.cwd and not re.fullmatch(r"/.+|[^/]+", self.command[0]):
+            raise ValueError("command: it must start with a program's name or absolute path, unless cwd is set")
+        return self
+
+
+def save_server(spec: McpServerSpec, *, actor: Actor) -> Saved:
+    values = spec.model_dump(exclude={"name"})
+    reach = itemgetter(*_HOW_IT_IS_REACHED)
+    with writing("configure"):
+        before = McpServer.objects.filter(name=spec.name).values(*_HOW_IT_IS_REACHED).first()
+        only_the_operator_changes(dict(before or {}), {key: values[key] for key in _HOW_IT_IS_REACHED}, actor)
+        server, saved = configure.save(McpServer, spec.name, values, actor=actor, versioned=reach, mask=_masked)
+        if before and reach(before) != reach(values):
+            McpServer.objects.filter(pk=server.pk).update(seen=None)
+            for tool in server.tools():  # a new version of each, so that approved calls go back for review
+                _save_tool(tool.name, tool, {}, {"server_version": server.version}, actor)
+        return saved
+
+
+def accept(server: McpServer, labels: list[str], *, actor: Actor) -> list[tuple[str, Saved]]:
+    """Accepts all the definitions that the labels name, if the server still offers them, or else none."""
+    require_admin(actor)
+    offers = {offer.label: offer for offer in fetch_offers(server) if offer.definition and not offer.problem}
+    for label in labels:
+        if label not in offers:
+            raise InvalidInput(
+                f"{server} doesn't offer {with_markers(label[:200])}. It may have changed since it was shown, so "
+                "review the server's tools again. Nothing was accepted."
+            )
+        _check_title(offers[label])
+    with writing("configure"):
+        if not McpServer.objects.filter(pk=server.pk, version=server.version, active=True).exists():
+            raise InvalidInput(f"{server} was set up anew in the meantime. Nothing was accepted.")
+        return [(offers[label].name, _accept(server, offers[label], actor)) for label in dict.fromkeys(labels)]
+
+
+def _check_title(offer: Offer) -> None:
+    """A title that names no parameter would tell the reviewer less, and `apply` would refuse the dump."""
+    assert offer.definition
+    if offer.tool and (used := named_arguments(offer.tool.title)):
+        known = property_names(load(canonical.dumps(offer.definition.parameters)).parts_at(()))
+        if gone := [name for name in used if known and name not in known]:
+            raise InvalidInput(
+                f"The title of {offer.name} names {{{gone[0]}}}, which is no longer one of its parameters. Take that "
+                "out of the title first. Nothing was accepted."
+            )
+
+
+def _accept(server: McpServer, offer: Offer, actor: Actor) -> Saved:
+    definition = offer.definition
+    assert definition
+    source = {"kind": "mcp", "server": server.name, "tool": definition.name}
+    tool = Tool.objects.filter(name=offer.name).first()
+    if tool and any(tool.execution.get(key) != value for key, value in source.items()):
+        raise InvalidInput(f"Another tool is now named {offer.name}. Nothing was accepted.")
+    # Not checked again under the lock: the offer's schema has passed as an untrusted one.
+    parameters = canonical.dumps(definition.parameters, sort_keys=False)
+    execution = source | {"digest": definition.digest, "server_version": server.version}
+    if tool is None:
+        execution["timeout"] = server.timeout
+    return _save_tool(
+        offer.name, tool, {"description": definition.description, "parameters": parameters}, execution, actor
+    )
+
+
+def _save_tool(name: str, tool: Tool | None, values: Values, execution: Values, actor: Actor) -> Saved:
+    """Whatever isn't given stays as it is, or for a new tool at its default."""
+    tool = tool or Tool()
+    kept = {key: getattr(tool, key) for key in ("parameters", "risk", "read_only", "repeatable")}
+    return configure.save_tool(name, kept | values | {"execution": tool.execution | execution}, actor=actor, mask=dict)
+
+
+def _masked(values: Values) -> Values:
+    return values | {
+        key: {name: MASK if isinstance(value, str) else value for name, value in values[key].items()}
+        for key in ("env", "headers")
+    }

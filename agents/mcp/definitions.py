@@ -1,0 +1,26 @@
+"""What a server says of one tool, as far as Sayso uses it. Its hints are left behind, so they can decide nothing."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from approvals import canonical
+from approvals.text import storable
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    holds_secret: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        return canonical.fingerprint([self.name, self.description, self.parameters])[:32]
+
+
+def tidy(description: str) -> str:
+    """In the form that comes back unchanged from a page's form and from the database."""
+    return storable(re.sub(r"\r\n?", "\n", description)).strip()
