@@ -7,7 +7,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents import admin as hosted
-from agents.models import Assistant, Model, Provider
+from agents.mcp.admin import McpServerAdmin
+from agents.models import Assistant, McpServer, Model, Provider
 from approvals.admin import notifications, people, records, rules
 from approvals.errors import Forbidden
 from approvals.models import (
@@ -58,6 +59,7 @@ site.register(Destination, notifications.DestinationAdmin)
 site.register(Webhook, notifications.WebhookAdmin)
 site.register(Delivery, notifications.DeliveryAdmin)
 site.register(Tool, hosted.ToolAdmin)
+site.register(McpServer, McpServerAdmin)
 site.register(Provider, hosted.ProviderAdmin)
 site.register(Model, hosted.ModelAdmin)
 site.register(Assistant, hosted.AssistantAdmin)

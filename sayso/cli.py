@@ -14,6 +14,7 @@ usage: sayso COMMAND [--demo] [...]
   apply FILE             Create or update what a YAML or JSON file names
   dump                   Print the configuration, as apply reads it
   rules ACTION FILE      test expected outcomes, or replay a change over past requests
+  mcp ACTION SERVER      list an MCP server's tools, or accept them
   stop on|off|status     The stop switch
   token USERNAME         Print a new API token, or list or revoke tokens
   login-link USERNAME    Print a single-use sign-in link
