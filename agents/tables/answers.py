@@ -1,0 +1,115 @@
+"""Answers a query, or describes the tables, as messages of JSON values."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from agents.tables import engine
+from agents.tables.catalogue import Catalogue, Table
+from agents.tables.conversion import Column, scan
+from agents.tables.names import identifier, literal
+from agents.tables.statements import tables_named
+from approvals.canonical import Number
+from approvals.errors import InvalidInput
+
+Message = dict[str, Any]
+
+_BATCH, _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 5, 200
+_PLAIN = ("varchar", "boolean", "decimal", "double", "float")
+_INVALID = "Invalid Input Error: "
+
+
+def describe(catalogue: Catalogue) -> Iterator[Message]:
+    for table in catalogue.tables():
+        about, found = {"name": table.name, "file": table.file}, table.found
+        if "error" in found:
+            yield {"table": about | {"error": found["error"]}}
+            continue
+        with closing(_connect(catalogue, [table])) as database:
+            rows = _as_json_types(database.sql(f"{scan(table.data)} LIMIT {_SAMPLE_ROWS}")).fetchall()
+        yield {
+            "table": {
+                **about,
+                "rows": found["rows"],
+                "columns": [{"name": column["name"], "type": column["type"]} for column in found["columns"]],
+                "sample": [[_short(_plain(value)) for value in row] for row in rows],
+                "notes": _notes(table),
+            }
+        }
+
+
+def select(catalogue: Catalogue, sql: str, max_rows: int) -> Iterator[Message]:
+    tables: list[Table] = []
+    try:
+        with closing(_connect(catalogue, [])) as parser:
+            wanted = tables_named(parser, sql)
+        tables = catalogue.tables(wanted)
+        for table in tables:
+            if "error" in table.found:
+                raise InvalidInput(f"{table.file} can't be read. {table.found['error']}")
+        with closing(_connect(catalogue, tables)) as database:
+            for table in tables:
+                columns = ", ".join(_guarded(table, column) for column in table.found["columns"])
+                database.execute(f"CREATE VIEW {identifier(table.name)} AS SELECT {columns} {scan(table.data)}")
+            result = database.sql(sql)
+            yield {"columns": result.columns, "notes": [f"{it.name}: {note}" for it in tables for note in _notes(it)]}
+            result = _as_json_types(result.limit(max_rows + 1))
+            while rows := result.fetchmany(_BATCH):
+                yield {"rows": [list(map(_plain, row)) for row in rows]}
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except duckdb.Error as error:
+        raise InvalidInput(_explained(error, catalogue)) from None
+
+
+def _connect(catalogue: Catalogue, tables: list[Table]) -> engine.Connection:
+    return engine.connect([table.data for table in tables], catalogue.cache / f"spill-{os.getpid()}")
+
+
+def _guarded(table: Table, column: Column) -> str:
+    """DuckDB never computes a column that a query doesn't use, so only the queries that do will fail."""
+    name = identifier(column["name"])
+    if not column["problem"]:
+        return name
+    kind = {"decimal": "DECIMAL(18, 2)", "date": "TIMESTAMP"}[column["type"]]
+    message = literal(f"{table.name}: {column['problem']}")
+    return f"(CASE WHEN {name} NOTNULL THEN error({message}) END)::{kind} AS {name}"
+
+
+def _notes(table: Table) -> list[str]:
+    return table.found["notes"] + [column["problem"] for column in table.found["columns"] if column["problem"]]
+
+
+def _explained(error: duckdb.Error, catalogue: Catalogue) -> str:
+    text = str(error).rpartition(_INVALID)[2].replace(str(catalogue.cache), "")[:2000]
+    if isinstance(error, duckdb.PermissionException) or text.startswith("Catalog Error: Table with name"):
+        cause = "Only tables can be read." if isinstance(error, duckdb.PermissionException) else text.splitlines()[0]
+        names = ", ".join(table.name for table in catalogue.tables())
+        return f"{cause} The tables are: {names}." if names else f"{cause} The run has no CSV or XLSX file."
+    return text
+
+
+def _as_json_types(result: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    def column(place: int, kind: str) -> str:
+        if kind in _PLAIN or kind.endswith(("int", "integer")):
+            return f"#{place}"
+        if kind.startswith("timestamp"):
+            return f"replace(#{place}::VARCHAR, ' ', 'T')"
+        return f"#{place}::VARCHAR"
+
+    return result.project(", ".join(column(place, kind.id) for place, kind in enumerate(result.types, 1)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return Number(f"{value:f}")
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _short(value: Any) -> Any:
+    return f"{value[:_SAMPLE_CHARACTERS]}…" if isinstance(value, str) and len(value) > _SAMPLE_CHARACTERS else value

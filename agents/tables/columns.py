@@ -1,0 +1,48 @@
+"""Decides each column's type. Its first values suggest one, and then every value must fit."""
+
+import re
+from dataclasses import replace
+
+from agents.tables import dates, numbers
+from agents.tables.cells import Cells, Reading
+from agents.tables.names import literal
+
+_SAMPLE = 300
+_TRUE, _FALSE = ("true", "yes", "wahr", "ja", "vrai", "oui"), ("false", "no", "falsch", "nein", "faux", "non")
+# These look like numbers in one file and not in the next.
+_CODE_NAME = re.compile(r"(.*_)?(phone|telephone|tel|fax|zip|zipcode|postcode|postal|plz)(_(code|number|no))?")
+_DATE_NAME = re.compile(r"(.*_)?(date|datum|day|signup|joined|created|since)(_.*)?|.*_(at|on)")
+
+
+def read_column(cells: Cells) -> Reading:
+    if cells.hints.get("type") == "text" or _CODE_NAME.fullmatch(cells.name):
+        return cells.as_text()
+    reading = _typed(cells, [value for (value,) in cells.select("v", f"LIMIT {_SAMPLE}")])
+    if reading.type == "text" or reading.problem:
+        return reading
+    [(line, value, count)] = cells.database.execute(
+        f"SELECT min(line), arg_min({cells.raw}, line), count(*) FROM raw WHERE {cells.is_blank}"
+    ).fetchall()
+    note = f"In the column {cells.name}, marks such as {value!r} on line {line} are read as empty ({count:,} in all)."
+    return replace(reading, notes=[*reading.notes, note]) if count else reading
+
+
+def _typed(cells: Cells, sample: list[str]) -> Reading:
+    if not sample:
+        return cells.as_text()
+    if all(value.lower() in _TRUE + _FALSE for value in sample):
+        return _read_booleans(cells)
+    # 20240131 is a date only where the column's name says so.
+    may_be_dates = sample if _DATE_NAME.fullmatch(cells.name) else [value for value in sample if not value.isdigit()]
+    if 2 * sum(map(dates.is_date, may_be_dates)) >= len(sample):
+        return dates.read(cells)
+    if 2 * sum(map(numbers.is_number, sample)) >= len(sample):
+        return numbers.read(cells)
+    return cells.as_text()
+
+
+def _read_booleans(cells: Cells) -> Reading:
+    spellings = {value for (value,) in cells.select("DISTINCT v", "LIMIT 100")}
+    if spellings == {"NO"} or not all(value.lower() in _TRUE + _FALSE for value in spellings):  # NO is also Norway
+        return cells.as_text()
+    return Reading("boolean", f"lower({cells.value}) IN ({', '.join(map(literal, _TRUE))})")
