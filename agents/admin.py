@@ -132,6 +132,7 @@ class ToolForm(ActionForm):
         self.initial["settings"] = {k: v for k, v in shown["execution"].items() if k not in _SETTINGS and v}
         self.initial["facts"] = shown["facts"]
         locked = ["parameters"] * spec.has_own_schema + ["facts"] * bool(with_credentials(self.instance.facts))
+        locked += ["description", "parameters"] * (execution["kind"] == "mcp")  # they are its server's
         if spec.protected(execution) or execution["kind"] not in _OPEN_KINDS:
             self.fields["kind"] = forms.CharField()
             locked += ["kind", "url", "method", "settings"]

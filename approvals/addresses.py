@@ -76,7 +76,7 @@ def secret_headers(headers: dict[str, Any]) -> dict[str, str]:
 def masked_headers(settings: dict[str, Any]) -> dict[str, Any]:
     """Settings for the record or for a diff. Any header may be a credential."""
     masked = dict(settings)
-    for key in settings.keys() & {"headers", "tool_headers"}:
+    for key in settings.keys() & {"headers", "tool_headers", "env"}:
         masked[key] = {name: MASK if isinstance(value, str) else value for name, value in settings[key].items()}
     for key in settings.keys() & {"execution"}:
         masked[key] = masked_headers(settings[key])

@@ -17,10 +17,11 @@ SAYSO_URL = public_origin(os.environ.get("SAYSO_URL", ""))
 _database_url = "" if SAYSO_DEMO else os.environ.get("SAYSO_DATABASE_URL", "")
 SAYSO_REDIS_URL = "" if SAYSO_DEMO else os.environ.get("SAYSO_REDIS_URL", "")
 
-# A wheel carries the templates and static files inside this package; a checkout has them beside it.
+# A wheel carries the templates, static files and examples inside this package; a checkout has them beside it.
 _package = Path(__file__).parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
+SAYSO_EXAMPLES = _assets / "examples"
 SECRET_KEY = secret_key(SAYSO_HOME)
 DATABASES = {"default": database_settings(_database_url, SAYSO_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

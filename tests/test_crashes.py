@@ -91,7 +91,7 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
     assert cast.entries(request) == [("proposed", "bot"), ("expired", "system")]
 
 
-OUTBOX = {"fan_out", "delivery"}  # tests/approvals/notifications/test_webhooks.py crashes at these
+ELSEWHERE = {"fan_out", "delivery", "merge"}  # the tests of webhooks and of the campaign crash at these
 _CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 
@@ -210,4 +210,4 @@ def test_every_commit_has_a_crash_test():
         path.read_text() for package in ("sayso", "agents", "approvals") for path in (ROOT / package).rglob("*.py")
     )
     named = set(re.findall(r'(?:writing|fault_point)\("(\w+)', source))
-    assert named == {point.split(":")[0] for point in LOOP_POINTS} | set(OTHERS) | OUTBOX
+    assert named == {point.split(":")[0] for point in LOOP_POINTS} | set(OTHERS) | ELSEWHERE

@@ -68,6 +68,10 @@ ROUTES = {
     "POST runs/new": ("302 403 403 302 302 403 403 403", {"assistant": "support", "task": "Hi."}),
     "GET runs/<run>": ITS_READERS,
     "GET runs/<run>/text": ITS_READERS,
+    "GET runs/<run>/files/<path>": ITS_READERS,
+    "GET requests/<request>/recipients": but(ITS_READERS, 404),
+    "GET results/<tool>": READERS,
+    "GET results/<tool>/csv": READERS,
     "POST runs/<run>/cancel": "302 403 403 404 302 403 403 403",
     "POST runs/<run>/messages": ("302 403 403 404 302 403 403 403", {"text": "Hi."}),
     "POST runs/<run>/resume": "302 403 403 404 302 403 403 403",
@@ -134,6 +138,8 @@ ROUTES = {
     "POST api/v1/requests/<request>/reveal": API_ITS_READERS,
     "POST api/v1/runs": (API_REQUESTERS, {"assistant": "support", "task": "Hi."}),
     "GET api/v1/runs/<run>": API_ITS_READERS,
+    "GET api/v1/runs/<run>/files": API_ITS_READERS,
+    "GET api/v1/runs/<run>/files/<path>": API_ITS_READERS,
     "POST api/v1/runs/<run>/cancel": API_ITS_REQUESTER,
     "POST api/v1/runs/<run>/messages": (but(API_ITS_REQUESTER, 201), {"text": "Hi."}),
     "POST api/v1/runs/<run>/resume": API_ITS_REQUESTER,
@@ -167,6 +173,8 @@ def fill(model):
     cast.http_tool(model, "refund", group="finance")
     cast.configure(
         oidc_groups=[{"name": "staff"}],
+        mcp_servers=[{"name": "shop", "url": model.url}],
+        tools=[{"name": "verdict", "kind": "record", "parameters": {"type": "object"}}],
         destinations=[{"name": "ana's list", "user": "ana", "email": "list@example.com"}],
         webhooks=[{"name": "books", "url": model.url, "secret_env": "BOOKS"}],
     )

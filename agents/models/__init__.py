@@ -1,4 +1,5 @@
 from agents.models.definitions import Assistant, AssistantVersion, Model, Provider
+from agents.models.mail import MergedMessage
 from agents.models.mcp import McpServer
 from agents.models.runs import ACTIVE, Run, RunStatus, Step, Wait
 from agents.models.usage import RaisedBudget, UsageDay
@@ -8,6 +9,7 @@ __all__ = [
     "Assistant",
     "AssistantVersion",
     "McpServer",
+    "MergedMessage",
     "Model",
     "Provider",
     "RaisedBudget",

@@ -15,6 +15,7 @@ from agents.tools.specs import ToolSpec
 from approvals import canonical
 from approvals.actions import notify, people
 from approvals.actions.configure import Saved, Values, save_rule
+from approvals.facts.specs import as_stated
 from approvals.inputs import Input
 from approvals.models import Destination, Group, OidcGroup, Rule, Tool, User, Webhook
 from approvals.rules.specs import RuleSpec
@@ -64,6 +65,7 @@ def _tool(tool: Tool) -> Values:
     keys = ("title", "description", "risk", "read_only", "repeatable", "active")
     values = {"name": tool.name, **tool.execution, **{key: getattr(tool, key) for key in keys}}
     values["group"] = tool.group and tool.group.name
+    values["facts"] = as_stated(tool.facts)
     values.pop("server_version", None)  # an MCP tool's, which holds only in this database
     if not kind_of(tool).spec.has_own_schema:
         values["parameters"] = canonical.loads(tool.parameters)
@@ -79,7 +81,7 @@ def _rule(rule: Rule) -> Values:
     )
 
 
-_PLACES = {"name": 0, "kind": 1, "parameters": 3}
+_PLACES = {"name": 0, "kind": 1, "parameters": 3, "facts": 4}
 
 # In the order in which they may refer to one another.
 SECTIONS = {

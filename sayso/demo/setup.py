@@ -4,12 +4,16 @@ import os
 from decimal import Decimal
 from typing import Any
 
+from django.conf import settings
+
 from agents.actions.start import Assignment, start_run
 from agents.models import Assistant
 from approvals.actors import OPERATOR, Actor, Via
 from approvals.models import Role, User
 from approvals.transactions import writing
 from sayso.config.apply import apply_configuration
+from sayso.config.files import read_configuration
+from sayso.config.sections import SECTIONS
 from sayso.demo.models import Order
 from sayso.home import SetupError
 
@@ -33,12 +37,23 @@ def _tool(name: str, title: str, **more: Any) -> dict[str, Any]:
     return {"name": name, "title": title, "kind": "python", "function": f"sayso.demo.tools:{name}", **more}
 
 
-_FIRST_CONFIGURATION = {
+_INSTRUCTIONS = (
+    "You work at a small shop's support desk. Look an order up before you act on it. "
+    "Refund what is fair, then email the customer. If you don't know the order, ask a person."
+)
+_SUPPORT_DESK = {
     "users": [{"username": USERNAME, "roles": Role.values}],
     "tools": [
         _tool("look_up_order", "Look up order {order}", risk="low", read_only=True),
         _tool("refund", "Refund ${amount} on {order}", risk="high"),
         _tool("send_email", "Email {to} about {subject}"),
+    ],
+    "assistants": [
+        {
+            "name": ASSISTANT,
+            "instructions": _INSTRUCTIONS,
+            "tools": ["look_up_order", "refund", "send_email", "ask_person"],
+        }
     ],
     "rules": [
         {"name": "lookups", "when": 'tool == "look_up_order"', "then": "allow"},
@@ -46,21 +61,21 @@ _FIRST_CONFIGURATION = {
         {"name": "absurd refunds", "when": 'tool == "refund" && args.amount > 10000', "then": "deny"},
     ],
 }
-_INSTRUCTIONS = (
-    "You work at a small shop's support desk. Look an order up before you act on it. "
-    "Refund what is fair, then email the customer. If you don't know the order, ask a person."
-)
+_EXAMPLES = ["campaign.yaml", "content-review.yaml"]
 
 
 def set_up_demo(address: str, model: str | None) -> str:
     """Returns a line that says which model the demo uses. A restart keeps what was changed in the admin panel."""
     with writing("configure"):
-        assistant = Assistant.objects.filter(name=ASSISTANT).values("instructions", "tools", "max_steps").first()
-        usual = {"instructions": _INSTRUCTIONS, "tools": ["look_up_order", "refund", "send_email", "ask_person"]}
-        assistants = [{"name": ASSISTANT, "model": model or SCRIPTED, **(assistant or usual)}]
-        first: dict[str, Any] = {} if assistant else _FIRST_CONFIGURATION
-        apply_configuration(first | _models(address, model) | {"assistants": assistants}, actor=OPERATOR)
-        if not assistant:
+        apply_configuration(_models(address, model), actor=OPERATOR)
+        is_new = not Assistant.objects.filter(name=ASSISTANT).exists()
+        for configuration in (_SUPPORT_DESK, *(read_configuration(settings.SAYSO_EXAMPLES / n) for n in _EXAMPLES)):
+            [assistant] = configuration["assistants"]
+            if stored := Assistant.objects.filter(name=assistant["name"]).first():
+                configuration, assistant = {}, SECTIONS["assistants"].describe(stored)
+            assistants = [assistant | {"model": model or SCRIPTED}]
+            apply_configuration(configuration | {"assistants": assistants}, actor=OPERATOR)
+        if is_new:
             _open_shop()
     return (
         f"This is the demo, on the model {model}." if model else "This is the demo. Its model is scripted, not an AI."

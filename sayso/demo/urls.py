@@ -4,5 +4,6 @@ from sayso.demo import views
 
 urlpatterns = [
     path("shop", views.shop, name="shop"),
+    path("samples/<name>", views.sample, name="sample"),
     path("scripted/v1/chat/completions", views.chat_completions),
 ]

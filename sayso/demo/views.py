@@ -1,13 +1,15 @@
 import json
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.conf import settings
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from agents.models import Assistant
 from approvals.access import READERS
+from approvals.errors import NotFound
 from approvals.views.pages import page
 from sayso.demo.models import Email, Order
 from sayso.demo.script import next_message
@@ -19,12 +21,19 @@ def shop(request: HttpRequest) -> HttpResponse:
     return render(request, "demo/shop.html", {"orders": Order.objects.all(), "emails": Email.objects.all()[:50]})
 
 
+@page(*READERS)
+def sample(request: HttpRequest, name: str) -> FileResponse:
+    if name not in ("customer.csv", "posts.csv"):
+        raise NotFound("There is no such sample.")
+    return FileResponse((settings.SAYSO_EXAMPLES / name).open("rb"), as_attachment=True)
+
+
 @csrf_exempt
 @require_POST
 def chat_completions(request: HttpRequest) -> JsonResponse:
     """The scripted model, as an OpenAI-compatible route. It reads nothing and changes nothing, so it needs no key."""
     try:
-        message = next_message(json.loads(request.body)["messages"])
+        message = next_message(json.loads(request.body))
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
         return JsonResponse({"error": {"message": "The scripted model can't follow this conversation."}}, status=400)
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
@@ -34,4 +43,4 @@ def chat_completions(request: HttpRequest) -> JsonResponse:
 
 def banner(request: HttpRequest) -> dict[str, Any]:
     model = Assistant.objects.filter(name=ASSISTANT).values_list("model__name", flat=True).first()
-    return {"demo": {"model": model, "is_scripted": model == SCRIPTED}}
+    return {"demo": {"model": model, "assistant": ASSISTANT, "is_scripted": model == SCRIPTED}}

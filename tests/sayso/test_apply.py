@@ -80,7 +80,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
             "approvals: only a rule with `then: review`",
         ),
         ("rules: [{name: a, when: 'true', then: allow, limit: {max: 1}}]", "limit[0].window: Field required"),
-        ("tools: [{name: a, kind: http, url: 'http://127.0.0.1/', facts: {}}]", "facts: this version"),
+        ("tools: [{name: a, kind: http, url: 'http://127.0.0.1/', facts: {a: {}}}]", "facts.a.url: Field req"),
         ("tools: [{name: a, kind: ftp}]", "kind: it must be one of"),
         ("tools: [{name: a, kind: http, url: 'http://{host}/'}]", "only in the path"),
         ("tools: [{name: a, kind: http, url: 'http://u:p@127.0.0.1/'}]", "name or a password"),

@@ -1,53 +1,51 @@
-"""The demo's stand-in for a model. It follows a fixed script, but acts on what the tools really return."""
+"""The support desk."""
 
-import json
 import re
 from typing import Any
 
-from approvals.canonical import Number, dumps
-
-Message = dict[str, Any]
+from approvals.canonical import Number
+from sayso.demo.script.messages import Message, call, exchanges, json_in, say
 
 
 def next_message(messages: list[Message]) -> Message:
     """Looks the order up, proposes a refund, proposes an email about it, and sums up."""
     start = max(index for index, message in enumerate(messages) if message["role"] == "user")
-    task, results = messages[start]["content"], _results(messages[start:])
+    task, results = messages[start]["content"], {each.tool: each.result for each in exchanges(messages[start:])}
     said = [message["content"] for message in messages if message["role"] == "user"]
     numbers = re.findall(r"\bA-\d+", " ".join([*said, results.get("ask_person", "")]), re.IGNORECASE)
     if not numbers:
         if "ask_person" in results:
-            return _say("I still have no order number, so I have done nothing.")
-        return _call(
+            return say("I still have no order number, so I have done nothing.")
+        return call(
             "ask_person",
             "I need the order first.",
             question="Which order is this about?",
             choices=["A-17", "A-18", "A-19"],
         )
     if "look_up_order" not in results:
-        return _call("look_up_order", "I'll look the order up first.", order=numbers[-1].upper())
-    order = _json_in(results["look_up_order"])
+        return call("look_up_order", "I'll look the order up first.", order=numbers[-1].upper())
+    order = json_in(results["look_up_order"])
     if not order:
-        return _say(f"I couldn't look up {numbers[-1]}. {results['look_up_order']}")
+        return say(f"I couldn't look up {numbers[-1]}. {results['look_up_order']}")
     if "refund" not in results:
         return _propose_refund(task, order)
-    refund = _json_in(results["refund"])
+    refund = json_in(results["refund"])
     if "send_email" not in results:
         return _propose_email(order, refund)
     refunded = (
         f"Refunded ${refund['refunded']:.2f} on {order['order']}." if refund else f"No refund. {results['refund']}"
     )
     emailed = results["send_email"].splitlines()[-1]
-    return _say(f"{refunded}\nThe email to {order['customer']}: {emailed}")
+    return say(f"{refunded}\nThe email to {order['customer']}: {emailed}")
 
 
 def _propose_refund(task: str, order: dict[str, Any]) -> Message:
     asked = re.search(r"\$(\d[\d,]{0,12}(?:\.\d\d)?)", task)
     amount = float(asked[1].replace(",", "")) if asked else round(order["total"] - order["refunded"], 2)
     if amount <= 0:
-        return _say(f"There is nothing left to refund on {order['order']}.")
+        return say(f"There is nothing left to refund on {order['order']}.")
     thought = f"{order['customer']} paid ${order['total']:.2f} for the {order['item']}. I propose a refund."
-    return _call("refund", thought, order=order["order"], amount=Number(f"{amount:.2f}"), reason=task[:200])
+    return call("refund", thought, order=order["order"], amount=Number(f"{amount:.2f}"), reason=task[:200])
 
 
 def _propose_email(order: dict[str, Any], refund: dict[str, Any] | None) -> Message:
@@ -57,33 +55,10 @@ def _propose_email(order: dict[str, Any], refund: dict[str, Any] | None) -> Mess
         news = "We can't make this refund. Reply to this email, and a colleague will look into it."
     name = order["customer"].split()[0]
     body = f"Hello {name},\n\nThank you for writing about your {order['item']}. {news}\n\nThe support desk"
-    return _call(
+    return call(
         "send_email",
         "Now I'll tell the customer.",
         to=order["email"],
         subject=f"Your order {order['order']}",
         body=body,
     )
-
-
-def _results(messages: list[Message]) -> dict[str, str]:
-    names = {call["id"]: call["function"]["name"] for message in messages for call in message.get("tool_calls") or []}
-    return {names[message["tool_call_id"]]: message["content"] for message in messages if message["role"] == "tool"}
-
-
-def _json_in(result: str) -> dict[str, Any] | None:
-    """A tool's own output is the last line, after any note about an edit or a comment."""
-    try:
-        output = json.loads(result.splitlines()[-1])
-    except ValueError:
-        return None
-    return output if isinstance(output, dict) and not result.startswith("Not run") else None
-
-
-def _say(text: str) -> Message:
-    return {"role": "assistant", "content": text}
-
-
-def _call(tool: str, thought: str, **arguments: Any) -> Message:
-    function = {"name": tool, "arguments": dumps(arguments, sort_keys=False)}
-    return _say(thought) | {"tool_calls": [{"id": "scripted", "type": "function", "function": function}]}
