@@ -1,4 +1,4 @@
-"""Checks of what Sayso runs on: the database, the broker and the mail server."""
+"""Checks of what Sayso runs on: the database, the broker, the mail server and the shell's sandbox."""
 
 import shutil
 import smtplib
@@ -8,10 +8,12 @@ from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 
 from agents.providers.checks import Finding
+from agents.tools.shell import fault_of
 from approvals import limits
 from approvals.actors import OPERATOR
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
+from approvals.models import Tool
 from approvals.outbound import describe
 from approvals.text import redacted
 from approvals.transactions import rehearsing
@@ -58,3 +60,19 @@ def check_mail() -> Finding:
         part = "name and password" if isinstance(error, smtplib.SMTPAuthenticationError) else "scheme, host and port"
         cause = redacted(describe(error), [settings.EMAIL_HOST_PASSWORD])
         return Finding("fault", "mail", cause, f"Check the {part} in SAYSO_SMTP_URL.")
+
+
+def check_shells() -> list[Finding]:
+    """One finding for each shell tool that is turned on."""
+    tools = Tool.objects.filter(active=True).order_by("name")
+    return [_check_shell(tool) for tool in tools if tool.execution["kind"] == "shell"]
+
+
+def _check_shell(tool: Tool) -> Finding:
+    subject = f"tool {tool.name}"
+    if fault := fault_of(tool.execution):
+        return Finding("fault", subject, *fault)
+    if tool.execution["sandbox"] == "none":
+        text = "It has no sandbox, so a command can read Sayso's keys and change its database."
+        return Finding("warning", subject, text, "Install bubblewrap, and remove `sandbox: none`.")
+    return Finding("ok", subject, "Its sandbox starts.")
