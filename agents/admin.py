@@ -123,7 +123,7 @@ class ToolForm(ActionForm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if not self.instance.pk:
-            self.initial |= {"parameters": None, "facts": None}
+            self.initial.update(parameters=None, facts=None)
             return
         execution, spec = self.instance.execution, kind_of(self.instance).spec
         self.initial.update({"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution})

@@ -16,7 +16,8 @@ from approvals.arguments.secrets import shown_arguments
 from approvals.audit.format import timestamp
 from approvals.errors import NotFound
 from approvals.in_force import in_force
-from approvals.models import CLAIMED, Request, Status, User
+from approvals.models import Request, Status, User
+from approvals.models.requests import CLAIMED
 from approvals.views.pages import csv_download, page, viewer
 
 _ROWS = 50
@@ -51,7 +52,7 @@ def show(request: HttpRequest, tool: str) -> HttpResponse:
     decided = counts["approved"] + counts["rejected"]
     before = request.GET.get("before", "")
     rows = _rows(requests, columns, int(before[:18]) if before.isdecimal() else None, _ROWS + 1)
-    context = {"tool": tool, "columns": columns, "rows": rows[:_ROWS], "counts": counts}
+    context: dict[str, Any] = {"tool": tool, "columns": columns, "rows": rows[:_ROWS], "counts": counts}
     context["rate"] = f"{counts['approved'] / decided:.0%}" if decided else ""
     context["older"] = rows[_ROWS - 1].request.created_seq if len(rows) > _ROWS else None
     return render(request, "agents/results.html", context)

@@ -36,8 +36,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     found = list(runs.annotate(opening=Left("task", 200)).order_by("-created_seq")[: _ROWS + 1])
     older = found[_ROWS - 1].created_seq if len(found) > _ROWS else None
     context = {"runs": found[:_ROWS], "older": older, "status": status, "statuses": RunStatus.choices}
-    context["records"] = record_tools(viewer(request))
-    return render(request, "agents/runs.html", context)
+    return render(request, "agents/runs.html", context | {"records": record_tools(viewer(request))})
 
 
 @page(Role.REQUESTER, methods=("GET", "HEAD", "POST"))

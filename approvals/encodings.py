@@ -24,7 +24,7 @@ def as_saved(file: BinaryIO) -> io.TextIOWrapper:
     """For a document, which may be in Windows-1252 too. Its line endings are read as newlines."""
     start = file.read(_SAMPLE_BYTES)
     file.seek(0)
-    encoding = json.detect_encoding(start[:4])
+    encoding: str = json.detect_encoding(start[:4])
     try:
         codecs.getincrementaldecoder(encoding)().decode(start, final=len(start) < _SAMPLE_BYTES)
     except UnicodeError:

@@ -1,5 +1,5 @@
 # Finds the high-value customers in a file, splits them into segments, and drafts an email for each segment.
-# It needs a model named `default` (see providers/), a requester, a reviewer, and SAYSO_SMTP_URL on the server.
+# It needs a model with `aliases: [default]`, a requester, a reviewer, and SAYSO_SMTP_URL on the server.
 #   sayso apply examples/campaign.yaml
 #   sayso run campaign "Thank our best customers, and offer 10% off with the code THANKS." --file examples/customer.csv
 

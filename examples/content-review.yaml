@@ -1,5 +1,5 @@
 # Proposes a risk, compliance flags and an action for each text. A person approves or rejects each proposal, and the
-# results are at /results/review_content. It needs a model named `default` (see providers/), a requester and a reviewer.
+# results are at /results/review_content. It needs a model with `aliases: [default]`, a requester and a reviewer.
 #   sayso apply examples/content-review.yaml
 #   sayso run content-review "Review these posts." --file examples/posts.csv
 

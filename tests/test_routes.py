@@ -184,7 +184,9 @@ def fill(model):
     issue_token("ana", actor=OPERATOR)
     model.turns = [[call("refund", cast.refund_of(1))]]
     [request] = cast.pending(run := cast.start())
-    values = {"request": request.pk, "run": run.pk, "token": Token.objects.get().pk, "app_label": "approvals"}
+    run.folder.write("a.txt", [b"a"])
+    values = {"tool": "verdict", "path": "a.txt"}
+    values |= {"request": request.pk, "run": run.pk, "token": Token.objects.get().pk, "app_label": "approvals"}
     return lambda route, **more: "/" + re.sub(r"<(\w+)>", lambda name: str((values | more).get(name[1], 1)), route)
 
 
@@ -201,7 +203,9 @@ def ask(fill, browse):
         if path.startswith("/api/"):
             options = {"headers": {"Authorization": f"Bearer {tokens[who]}"}, "content_type": "application/json"}
         with rehearsing():
-            return client.get(path, **options) if method == "GET" else client.post(path, body or {}, **options)
+            response = client.get(path, **options) if method == "GET" else client.post(path, body or {}, **options)
+            response.getvalue()  # a download is closed once it has been read
+            return response
 
     return answer
 

@@ -20,7 +20,7 @@ from approvals.inputs import Input, Text, Variable
 from approvals.models import Tool
 from approvals.outbound import check_url
 from approvals.text import MASK, storable, with_markers
-from approvals.titles import named_arguments
+from approvals.titles import named_values
 from approvals.transactions import writing
 
 _HOW_IT_IS_REACHED = ("command", "env", "cwd", "url", "headers")
@@ -83,7 +83,7 @@ def save_server(spec: McpServerSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
         before = McpServer.objects.filter(name=spec.name).values(*_HOW_IT_IS_REACHED).first()
         only_the_operator_changes(dict(before or {}), {key: values[key] for key in _HOW_IT_IS_REACHED}, actor)
-        server, saved = configure.save(McpServer, spec.name, values, actor=actor, versioned=reach, mask=_masked)
+        server, saved = configure.save(McpServer, spec.name, values, actor=actor, versioned=reach)
         if before and reach(before) != reach(values):
             McpServer.objects.filter(pk=server.pk).update(seen=None)
             for tool in server.tools():  # a new version of each, so that approved calls go back for review
@@ -111,7 +111,7 @@ def accept(server: McpServer, labels: list[str], *, actor: Actor) -> list[tuple[
 def _check_title(offer: Offer) -> None:
     """A title that names no parameter would tell the reviewer less, and `apply` would refuse the dump."""
     assert offer.definition
-    if offer.tool and (used := named_arguments(offer.tool.title)):
+    if offer.tool and (used := named_values(offer.tool.title)):
         known = property_names(load(canonical.dumps(offer.definition.parameters)).parts_at(()))
         if gone := [name for name in used if known and name not in known]:
             raise InvalidInput(
@@ -141,7 +141,7 @@ def _save_tool(name: str, tool: Tool | None, values: Values, execution: Values, 
     """Whatever isn't given stays as it is, or for a new tool at its default."""
     tool = tool or Tool()
     kept = {key: getattr(tool, key) for key in ("parameters", "risk", "read_only", "repeatable")}
-    return configure.save_tool(name, kept | values | {"execution": tool.execution | execution}, actor=actor, mask=dict)
+    return configure.save_tool(name, kept | values | {"execution": tool.execution | execution}, actor=actor)
 
 
 def _masked(values: Values) -> Values:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from io import BufferedReader
 from uuid import UUID
 
 from django.conf import settings
@@ -57,7 +57,7 @@ class Folder:
     def listing(self, most: int = limits.LISTED_FILES) -> list[File]:
         return sorted(islice(self._walk(), most), key=lambda file: file.path)
 
-    def open(self, path: str) -> BinaryIO:
+    def open(self, path: str) -> BufferedReader:
         with self._parent(path) as (parent, name):
             # Without O_NONBLOCK, a named pipe would hold the thread for ever.
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)

@@ -119,7 +119,7 @@ def _digest(folder: Folder, path: str, *, keep: bool = False) -> str:
             if keep and len(content := file.read(limits.ARGUMENTS_BYTES + 1)) <= limits.ARGUMENTS_BYTES:
                 return freeze(folder, "file", content)
             file.seek(0)
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except NotFound:
         return ""
 

@@ -98,7 +98,7 @@ def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: st
     in_time = request.status == Status.EXECUTING and (actor is not WORKER or attempt == request.attempt)
     if account := _account_of(request, canonical.plain(output)):
         outcome, output = account.result.outcome, _output_json(account.result.output)
-        is_certain = request.status == Status.UNKNOWN and outcome != Status.UNKNOWN
+        is_certain = request.status == Status.UNKNOWN and outcome != "unknown"
         is_final = is_certain or (in_time and not _has_attempts_left(request, account))
     else:  # a retry follows only doubt, and a later failure can't rule out that the first attempt worked
         is_final = outcome == Status.SUCCEEDED or (outcome == Status.FAILED and request.attempts == 1)

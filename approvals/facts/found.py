@@ -29,11 +29,11 @@ class Facts:
         return Facts(values | newer.values, errors | newer.errors)
 
     def at(self, place: str) -> Any:
-        value = self.values
+        value: Any = self.values
         for step in place.split("."):
             if not isinstance(value, dict | list):
                 return _ABSENT
-            value = next((item for key, item in members(value) if str(key) == step), _ABSENT)  # type: ignore[assignment]
+            value = next((item for key, item in members(value) if str(key) == step), _ABSENT)
         return value
 
 

@@ -1,5 +1,6 @@
 """The people and the set-up that most tests share, and short ways to act as them."""
 
+from django.core.files.base import ContentFile
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -127,8 +128,9 @@ def verified():
     return verify(full_log(), keys=[public_key()])
 
 
-def start(task="Refund order A-17.", by="bot", **more):
-    return start_run(Assignment(assistant="support", task=task, **more), actor=actor(by))[0]
+def start(task="Refund order A-17.", by="bot", assistant="support", files=None, **more):
+    uploads = [ContentFile(content, name) for name, content in (files or {}).items()]
+    return start_run(Assignment(assistant=assistant, task=task, **more), actor=actor(by), uploads=uploads)[0]
 
 
 def say(run, text, by="bot"):

@@ -15,6 +15,7 @@ from tests.support.services import free_port
 class Mailbox:
     def __init__(self, **options):
         self.messages, self.refused, self.port, self._options = [], set(), free_port(), options
+        self.on_message = lambda message, server: None  # it may give another answer than 250
         self.variables = {"SAYSO_SMTP_URL": f"smtp://127.0.0.1:{self.port}", "SAYSO_MAIL_FROM": "sayso@example.com"}
         self.open()
 
@@ -37,8 +38,9 @@ class Mailbox:
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         message.recipients, message.text = envelope.rcpt_tos, message.get_content()
         message.paths = re.findall(r"http://[^/\s]+(/\S*)", message.text)
-        self.messages.append(message)
-        return "250 OK"
+        answer = self.on_message(message, server) or "250 OK"
+        self.messages += [message] * answer.startswith("250")
+        return answer
 
     def take(self):
         """What has come since it was last asked, by recipient's name."""

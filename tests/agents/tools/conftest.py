@@ -8,10 +8,10 @@ from tests.support.upstream import call
 def proposed(model):
     """Has the model call `tool`. Returns the pending request, or None if the call was invalid."""
 
-    def propose(arguments):
+    def propose(arguments, **more):
         assistant(tools=["tool"])
         model.turns = [[call("tool", arguments)]]
-        return next(iter(pending(start())), None)
+        return next(iter(pending(start(**more))), None)
 
     return propose
 
@@ -20,8 +20,8 @@ def proposed(model):
 def approved(proposed):
     """Returns the request once the workers have done all that they can."""
 
-    def run(arguments):
-        request = vote(proposed(arguments))
+    def run(arguments, **more):
+        request = vote(proposed(arguments, **more))
         work()
         return fresh(request)
 

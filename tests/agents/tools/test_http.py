@@ -1,3 +1,5 @@
+from standardwebhooks import Webhook, WebhookVerificationError
+from tests.support import cast
 import threading
 
 import pytest
@@ -180,3 +182,15 @@ def test_a_secret_argument_that_the_back_end_repeats_stays_out_of_the_log(model,
     model.on_effect = lambda effect: (200, effect.json)
     assert "hünter" not in approved({"pin": "hünter"}).output  # it came back escaped
     assert not AuditEntry.objects.filter(details__contains="nter").exists()
+
+
+@pytest.mark.parametrize("method", ["POST", "GET"])
+def test_a_signed_call_can_be_verified_and_fits_no_other_target(model, approved, monkeypatch, method):
+    cast.http_tool(model, "tool", method=method, signing_secret_env="SIGNING")
+    assert "SIGNING is not set" in approved({"order": "A-17"}).output
+    monkeypatch.setenv("SIGNING", secret := "whsec_" + "a" * 32)
+    request, [sent] = approved({"order": "é 17"}), model.effects
+    assert sent.headers["webhook-id"] == str(request.pk)
+    Webhook(secret).verify(f"{method} {sent.path}\n{sent.body.decode()}", sent.headers, json_parse=False)
+    with pytest.raises(WebhookVerificationError):
+        Webhook(secret).verify(f"{method} /other\n{sent.body.decode()}", sent.headers, json_parse=False)
