@@ -59,7 +59,7 @@ def _state(file: BinaryIO) -> tuple[str, int]:
     if found.st_size > limits.FILE_BYTES:
         raise InvalidInput(f"It is over the limit of {limits.FILE_BYTES // limits.MIB} MiB.")
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest(), found.st_mtime_ns  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest(), found.st_mtime_ns  # type: ignore[call-overload]
 
 
 def _remove(folder: Path, by_way_of: Path) -> None:

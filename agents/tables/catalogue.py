@@ -1,6 +1,6 @@
 """The tables of a folder, by name. A file is read only when one of its tables may be wanted."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -29,7 +29,7 @@ class Table:
 @dataclass(frozen=True)
 class Catalogue:
     cache: Path
-    files: dict[str, BinaryIO | str]  # by path: the open file, or why it can't be read
+    files: Mapping[str, BinaryIO | str]  # by path: the open file, or why it can't be read
     hints: Hints
     on_reading: Callable[[str | None], None]
 

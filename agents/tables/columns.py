@@ -36,6 +36,8 @@ def _typed(cells: Cells, sample: list[str]) -> Reading:
     may_be_dates = sample if _DATE_NAME.fullmatch(cells.name) else [value for value in sample if not value.isdigit()]
     if 2 * sum(map(dates.is_date, may_be_dates)) >= len(sample):
         return dates.read(cells)
+    if re.fullmatch(r"(.*_)?(date|datum)", cells.name) and (serials := dates.read_serials(cells)):
+        return serials
     if 2 * sum(map(numbers.is_number, sample)) >= len(sample):
         return numbers.read(cells)
     return cells.as_text()

@@ -35,15 +35,22 @@ class Converted(TypedDict, total=False):
 
 def convert(file: BinaryIO, suffix: str, hints: Hints, into: Path) -> list[Converted]:
     tables: list[Converted] = []
+    visible = 0
     try:
         for sheet in _sheets_of(file, suffix, hints):
+            visible += not sheet.is_hidden
             try:
                 tables.append(_convert_sheet(sheet, hints, into / f"{len(tables)}.parquet"))
             except InvalidInput as error:
                 tables.append({"sheet": sheet.name, "error": error.detail})
     except InvalidInput as error:
         return [{"sheet": "", "error": error.detail}]
+    tables[:visible] = sorted(tables[:visible], key=_is_cover)  # the first gets the file's own name
     return tables if tables or suffix == ".txt" else [{"sheet": "", "error": "It is empty."}]
+
+
+def _is_cover(table: Converted) -> bool:
+    return "error" not in table and (len(table["columns"]) == 1 or not table["rows"])
 
 
 def _sheets_of(file: BinaryIO, suffix: str, hints: Hints) -> Iterator[Sheet]:
@@ -109,7 +116,9 @@ def _load(database: engine.Connection, staged: Path, raw: Path, width: int) -> N
 
 
 def _save(database: engine.Connection, query: str, path: Path) -> None:
-    database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE 32768, USE_TMP_FILE false)")
+    # Small groups keep the memory low.
+    options = "FORMAT parquet, ROW_GROUP_SIZE 32768, WRITE_BLOOM_FILTER false, USE_TMP_FILE false"
+    database.execute(f"COPY ({query}) TO {literal(path)} ({options})")
 
 
 def scan(path: Path) -> str:

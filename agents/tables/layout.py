@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 _HEAD_ROWS, _NAMED_LINES, _FOOTER_ROWS = 100, 5, 20
 _TOTAL = re.compile(r"(?i)((grand |sub-? ?)?total[es]?|sum|(gesamt|zwischen)?summe|gesamt|totaal)\W*(\(.*\))?")
 _ADDRESS = re.compile(r"[^@\s]{1,64}@[^@\s]+")
+_RULE = "-=\u2013\u2014"
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -25,6 +26,7 @@ class Sheet:
     name: str
     rows: Iterator[Row]
     notes: list[str]
+    is_hidden: bool = False
 
 
 class Layout:
@@ -57,12 +59,13 @@ class Layout:
         for row in self._body:
             line, cells = row
             first = cells[0] or next(filter(None, cells))
-            if len(first) < 200 and self._is_left_out(row, first, first_name):
-                continue
-            is_apart = bool(footer) or len(cells) == 1 or (previous is not None and line > previous[0] + 1)
-            if is_apart and width > 1 and _count(cells) == 1 and not _is_value(first) and len(footer) < _FOOTER_ROWS:
-                footer.append(row)
-                continue
+            if not first.isdigit() and len(first) < 200:  # most rows start with an id, and need no closer look
+                if self._is_left_out(row, first, first_name):
+                    continue
+                is_apart = footer or len(cells) == 1 or (previous and line > previous[0] + 1)
+                if is_apart and width > 1 == _count(cells) and not _is_value(first) and len(footer) < _FOOTER_ROWS:
+                    footer.append(row)
+                    continue
             if footer:
                 yield from map(self._fitted, footer)
                 footer.clear()
@@ -96,6 +99,8 @@ class Layout:
             self._remark("Left out, as a repeated header", row)
         elif _TOTAL.fullmatch(first) and not self._keeps_totals and _is_total(cells):
             self._remark("Left out, as a total (the hint keep_totals keeps it)", row)
+        elif first[0] in _RULE and not "".join(cells).strip(_RULE):
+            self._remark("Left out, as it holds only dashes", row)
         else:
             return False
         return True

@@ -1,6 +1,7 @@
 """Reads a column of numbers exactly, with the decimal mark that its own values prove."""
 
 import re
+from decimal import Decimal
 
 from agents.tables.cells import EXACT, Cells, Reading, matches
 from agents.tables.names import literal
@@ -13,7 +14,6 @@ _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
 
 
 def _spelling(mark: str, group: str) -> str:
-    """A pattern that Python and DuckDB read alike."""
     whole = (
         rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+"
         rf"|[1-9][0-9]{{0,2}}(?:[{_APOSTROPHES}{_SPACES}][0-9]{{3}})+"
@@ -25,9 +25,11 @@ def _spelling(mark: str, group: str) -> str:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
-_MARKED = rf"{EXACT}-?[0-9]+(?:\.[0-9]+)?"
-_ANY = re.compile("|".join([*_SPELLINGS.values(), _MARKED]))
+# These leave no doubt about their mark. A larger exponent is usually a long id that a spreadsheet has rounded.
+_MARKED, _SCIENTIFIC = rf"{EXACT}-?[0-9]+(?:\.[0-9]+)?", r"-?[0-9](?:[.,][0-9]{1,15})?[eE][+-]0?[0-9]"
+_ANY = re.compile("|".join([*_SPELLINGS.values(), _MARKED, _SCIENTIFIC]))
 _CODE = r"0[0-9]+|\+[0-9]{7,}|[0-9]{19,}"  # as a number it would lose a zero, a plus or its last digits
+_SHAPES = 200_000
 
 
 def is_number(text: str) -> bool:
@@ -35,24 +37,23 @@ def is_number(text: str) -> bool:
 
 
 def read(cells: Cells) -> Reading:
-    [(code, other)] = cells.select(
-        f"min(line) FILTER ({matches('v', _CODE)}), min(line) FILTER (NOT {matches('v', '-?[0-9]{1,18}')})"
-    )
-    if code:
-        return cells.as_text(f"The column {cells.name} is text, to keep values such as {cells.at(code)} as written.")
-    return _read_spelled(cells) if other else Reading("integer", f"{cells.value}::BIGINT")
-
-
-def _read_spelled(cells: Cells) -> Reading:
-    fits = f"{matches('v', _SPELLINGS['.'])}, {matches('v', _SPELLINGS[','])}"
-    found = cells.select(
-        f"""{fits}, starts_with(v, {literal(EXACT)}), regexp_matches(v, '[.,][0-9]'), min(line)""",
-        "GROUP BY ALL ORDER BY 5",
-    )
+    """With each digit but 0 written as 1, a million amounts have a few hundred shapes. Only those are looked at."""
+    if not cells.select("line", f"WHERE NOT {matches('v', '0|-?[1-9][0-9]{0,17}')} LIMIT 1"):
+        return Reading("integer", f"{cells.value}::BIGINT")
+    shape = "v"
+    for digit in "23456789":
+        shape = f"replace({shape}, '{digit}', '1')"
+    scientific = f"CASE WHEN {matches('v', _SCIENTIFIC)} THEN v ELSE {shape} END"  # its digits decide its size
+    shape = f"CASE WHEN contains(v, 'e') OR contains(v, 'E') THEN {scientific} ELSE {shape} END"
+    shapes: dict[str, int] = dict(cells.select(f"{shape}, min(line)", f"GROUP BY ALL ORDER BY 2 LIMIT {_SHAPES + 1}"))
+    if len(shapes) > _SHAPES:
+        return cells.as_text(f"The column {cells.name} is text, because its values are too varied to be amounts.")
     firsts: dict[str, int] = {}
-    for point, comma, is_exact, has_mark, line in found:
-        kind = ("either" if has_mark else "whole") if point and comma else "." if point else "," if comma else "odd"
-        firsts.setdefault("exact" if is_exact else kind, line)
+    for text, line in shapes.items():
+        firsts.setdefault(_kind(text), line)
+    if "code" in firsts:
+        example = cells.at(firsts["code"])
+        return cells.as_text(f"The column {cells.name} is text, to keep values such as {example} as written.")
     if "odd" in firsts:
         cause = f"{cells.at(firsts['odd'])} is not a number"
         if firsts.keys() <= {"odd", "whole"}:  # as ids and postcodes often are
@@ -62,40 +63,70 @@ def _read_spelled(cells: Cells) -> Reading:
         return cells.unusable("decimal", f"{cells.at(firsts['.'])} and {cells.at(firsts[','])} differ in decimal mark")
     mark = "." if "." in firsts else "," if "," in firsts else cells.hints.get("decimal_mark")
     if mark is None and "either" in firsts:
-        cause = (
-            f"in {cells.at(firsts['either'])} the mark may be for decimals or for thousands, and no value shows which"
-        )
+        example = cells.at(firsts["either"])
+        cause = f"in {example} the mark may be for decimals or for thousands, and no value shows which"
         return cells.unusable("decimal", cause, f"Give the hints {cells.hint('decimal_mark', '.', ',')}")
-    return _converted(cells, mark or ".")
+    return _converted(cells, shapes, mark or ".")
 
 
-def _converted(cells: Cells, mark: str) -> Reading:
-    def digits(value: str) -> str:
-        bare = f"regexp_extract(replace({value}, 'kr.', ''), '[.,]?[0-9](?:.*[0-9])?')"
-        spelled = f"replace(regexp_replace({bare}, '[^0-9{mark}]', '', 'g'), ',', '.')"
-        return f"(CASE WHEN starts_with({value}, {literal(EXACT)}) THEN {bare} ELSE {spelled} END)"
+def _kind(text: str) -> str:
+    if re.fullmatch(_CODE, text):
+        return "code"
+    if re.fullmatch(f"{_MARKED}|{_SCIENTIFIC}", text):
+        return "exact"
+    marks = [mark for mark, spelling in _SPELLINGS.items() if len(text) < 100 and re.fullmatch(spelling, text)]
+    if len(marks) == 2:
+        return "either" if re.search("[.,][0-9]", text) else "whole"
+    return marks[0] if marks else "odd"
 
-    found = cells.select(
-        f"""regexp_extract(v, {literal(f"{_CURRENCY}|%")}), min(line),
-        max(strlen(split_part({digits("v")}, '.', 1))), max(strlen(split_part({digits("v")}, '.', 2)))""",
-        "GROUP BY ALL ORDER BY 2",
-    )
-    units = {_SYMBOLS.get(unit, unit.rstrip(".")): line for unit, line, _, _ in reversed(found)}
+
+def _converted(cells: Cells, shapes: dict[str, int], mark: str) -> Reading:
+    units = {_unit(text): line for text, line in reversed(shapes.items())}
     if "%" not in units:  # an amount may go without its currency, but 5 beside 5% is anyone's guess
         units.pop("", None)
     if len(units) > 1:
         one, another, *_ = sorted(units.values())
         return cells.unusable("decimal", f"{cells.at(one)} and {cells.at(another)} are in different units")
-    whole, scale = max(row[2] for row in found), max(row[3] for row in found)
-    text = f"(CASE WHEN regexp_matches({cells.raw}, '[({_MINUS}]') THEN '-' ELSE '' END || {digits(cells.value)})"
+    parts = [_digits(text, mark).partition(".") for text in shapes]
+    whole, scale = max(len(part[0]) for part in parts), max(len(part[2].rstrip("0")) for part in parts)
+    text = _plainly_spelled(cells, shapes, mark)
     if "%" in units:
         text, scale = f"({text} || 'e-2')", scale + 2
-    if not units and not scale and whole <= 18:
+    # 3.0 is how some programs write a count. 3.00 is money.
+    if not units and not scale and whole <= 18 and all(len(part[2]) < 2 for part in parts):
         return Reading("integer", f"{text}::BIGINT")
     scale = max(scale, 2)  # so that 12.5 from a workbook is spelled as 12.50 from a CSV file is
     if whole + scale > _DIGITS:
         return cells.unusable("decimal", f"its numbers need more than {_DIGITS} digits")
     width = 18 if whole <= 12 and scale <= 4 else _DIGITS  # the narrow one is much faster
-    said = {unit: "percentages, read as fractions" if unit == "%" else f"amounts in {unit}" for unit in units}
-    notes = [f"The column {cells.name} holds {what}." for what in said.values()]
+    said = ["percentages, read as fractions" if unit == "%" else f"amounts in {unit}" for unit in units]
+    notes = [f"The column {cells.name} holds {what}." for what in said]
     return Reading("decimal", f"{text}::DECIMAL({width}, {scale})", notes)
+
+
+def _unit(text: str) -> str:
+    found = re.search(f"{_CURRENCY}|%", text)
+    return _SYMBOLS.get(found[0], found[0].rstrip(".")) if found else ""
+
+
+def _digits(text: str, mark: str) -> str:
+    if _kind(text) == "exact":
+        return f"{Decimal(text.removeprefix(EXACT).replace(',', '.')).copy_abs():f}"
+    return re.sub(f"[^0-9{mark}]", "", text.replace("kr.", "")).replace(",", ".")
+
+
+def _plainly_spelled(cells: Cells, shapes: dict[str, int], mark: str) -> str:
+    """SQL for each value as DuckDB reads it. It removes only the characters that the column has."""
+    spelled = [text for text in shapes if _kind(text) != "exact"]
+    sql = f"replace({cells.value}, 'kr.', '')" if any("kr." in text for text in spelled) else cells.value
+    extra = set("".join(spelled)) - {"0", "1", mark}
+    for character in sorted(extra):
+        sql = f"replace({sql}, {literal(character)}, '')"
+    sql = f"replace({sql}, ',', '.')"
+    if signs := sorted(extra & {"(", *_MINUS}):
+        is_negative = " OR ".join(f"contains({cells.raw}, {literal(sign)})" for sign in signs)
+        sql = f"(CASE WHEN {is_negative} THEN '-' ELSE '' END || {sql})"
+    if len(spelled) == len(shapes):
+        return sql
+    exact = f"replace(replace({cells.raw}, {literal(EXACT)}, ''), ',', '.')"
+    return f"(CASE WHEN {matches(cells.raw, f'{_MARKED}|{_SCIENTIFIC}')} THEN {exact} ELSE {sql} END)"

@@ -21,7 +21,11 @@ def tables_named(database: Connection, sql: str) -> set[str]:
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise InvalidInput(_ONLY_SELECT)
     [(text,)] = database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
-    if (tree := json.loads(text))["error"]:
+    try:
+        tree = json.loads(text)
+    except RecursionError:
+        raise InvalidInput("The query is nested too deeply.") from None
+    if tree["error"]:
         raise InvalidInput(_ONLY_SELECT)
     names = set()
     for node in _nodes(tree):

@@ -1,9 +1,11 @@
 """The rows of each sheet of an XLSX workbook, as text."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -11,29 +13,33 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from agents.tables import limits
 from agents.tables.cells import EXACT
 from agents.tables.layout import Row, Sheet
+from agents.tables.names import shown
 from approvals.errors import InvalidInput
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, CalamineError)
+_ERROR_CELL = re.compile(rb' r="([A-Z]{1,3}[0-9]{1,7})"[^<>]{0,40} t="e"')
 
 
 def sheets_of(file: BinaryIO) -> Iterator[Sheet]:
     try:
-        _check_size(file)
+        notes = _inspect(file)
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as workbook:
             found = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             if len(found) > limits.SHEETS:
                 raise InvalidInput(f"It has {len(found):,} sheets, and the limit is {limits.SHEETS}.")
-            # The file's own name goes to the first sheet that a person sees.
             for about in sorted(found, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible):
                 if (sheet := workbook.get_sheet_by_name(about.name)).start is not None:
-                    notes = [] if about.visible == SheetVisibleEnum.Visible else ["The sheet is hidden."]
-                    yield Sheet(about.name, _rows(sheet), notes)
+                    is_hidden = about.visible != SheetVisibleEnum.Visible
+                    which = f"It is the {'hidden ' if is_hidden else ''}sheet {shown(about.name)}."
+                    yield Sheet(about.name, _rows(sheet), [which, *notes] if len(found) > 1 else notes, is_hidden)
     except _DAMAGE as error:
-        raise InvalidInput(f"It is damaged, or is not an XLSX workbook ({error}).") from None
+        raise InvalidInput(f"It is damaged, too large, or not an XLSX workbook ({str(error)[:200]}).") from None
 
 
-def _check_size(file: BinaryIO) -> None:
+def _inspect(file: BinaryIO) -> list[str]:
+    """Checks the size, and notes error cells, which calamine gives as empty ones."""
+    notes: list[str] = []
     with zipfile.ZipFile(file) as archive:
         if (size := sum(part.file_size for part in archive.infolist())) > limits.UNPACKED_BYTES:
             raise InvalidInput(
@@ -41,8 +47,16 @@ def _check_size(file: BinaryIO) -> None:
                 " Save it as CSV."
             )
         # This reads no more than the stated sizes, so a part that understates its own fails its checksum.
-        if part := archive.testzip():
-            raise zipfile.BadZipFile(f"{part[:100]!r} fails its checksum")
+        for part in archive.infolist():
+            with archive.open(part) as content:
+                last = b""
+                for chunk in iter(partial(content.read, limits.MIB), b""):
+                    if not notes and b' t="e"' in (text := last + chunk) and (cell := _ERROR_CELL.search(text)):
+                        notes.append(
+                            f"Errors such as #DIV/0! are read as empty. A sheet has one in {cell[1].decode()}."
+                        )
+                    last = chunk[-100:]
+    return notes
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:

@@ -38,6 +38,7 @@ def test_results_are_json_values_and_say_when_they_are_cut(folder):
         ("FROM 'customer.csv'", "The tables are: customer"),
         ("FROM customers", "The tables are: customer"),
         ("SELECT nme FROM customer", "nme"),
+        pytest.param(f"SELECT {'1+' * 900}1", "nested too deeply", id="deep"),
         ("SELEC 1", "syntax error"),
     ],
 )
@@ -66,7 +67,7 @@ def test_a_changed_file_is_never_served_stale_and_calls_may_race(folder):
 
 
 def test_one_bad_file_hides_no_other_and_links_and_prose_are_no_tables(folder, workbook, tmp_path):
-    folder.write("a.xlsx", [workbook(Far={0: ["id"], 1_000_000: [None] * 400 + [1]})])
+    folder.write("a.xlsx", [workbook(Far={0: ["id"], 1_000_000: [None] * 90 + [1]})])
     folder.write("b.csv", [b"id\n1\n"])
     folder.write("b.txt", [b"id\tname\n1\tAl\n"])
     folder.write("letter.txt", [b"Dear all,\nplease write to them, and soon.\nThank you.\n"])

@@ -9,19 +9,21 @@ from agents.tables import limits
 from approvals import canonical
 from approvals.errors import InvalidInput
 
-CLEAN = "id,name,joined,total_spent\n007,Zoë,2024-01-15,1234.50\n012,Jo,2023-11-02,89.99\n"
-GERMAN = "ID;Name;Joined;Total Spent\r\n007;Zoë;15.01.2024;1.234,50 €\r\n012;Jo;02.11.2023;89,99 €\r\n"
+CLEAN = "id,name,signup_date,total_spent\n007,Zoë,2024-01-15,1234.50\n012,Jo,2023-11-02,89.99\n"
+GERMAN = "ID;Name;Signup Date;Total Spent\r\n007;Zoë;15.01.2024;1.234,50 €\r\n012;Jo;02.11.2023;89,99 €\r\n"
 ROWS = '[["007","Zoë","2024-01-15",1234.50],["012","Jo","2023-11-02",89.99]]'
 SAVED = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "ruled": CLEAN.replace("\n", "\n,--,-,\n", 1),
+    "day numbers": CLEAN.replace("2024-01-15", "45306").replace("2023-11-02", "45232"),
     "old mac": CLEAN.replace("\n", "\r"),
     "windows-1252": GERMAN.encode("cp1252"),
     "sep line": f"sep=;\n{GERMAN}",
     "title": f"Customers, all;;;\nExported;2024-03-01;;\n;;;\n{GERMAN}",
     "empty rows and columns": GERMAN.replace("\r\n", ";;\n\n;;;;;\n"),
-    "american": 'ID, NAME, JOINED, TotalSpent\n007, Zoë, 1/15/2024, "$1,234.50"\n012, Jo, 11/2/2023, $89.99',
+    "american": 'ID, NAME, SIGNUP_DATE, TotalSpent\n007, Zoë, 1/15/2024, "$1,234.50"\n012, Jo, 11/2/2023, $89.99',
 }
 
 
@@ -32,7 +34,7 @@ def column(*values):
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, form):
     found = read(SAVED[form])
-    assert (found.columns, canonical.dumps(found.rows)) == (["id", "name", "joined", "total_spent"], ROWS)
+    assert (found.columns, canonical.dumps(found.rows)) == (["id", "name", "signup_date", "total_spent"], ROWS)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +45,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, form):
         (["(1,234.50)", "-$5", "$-6", "7.10-", "1,00,000"], "[-1234.50,-5.00,-6.00,-7.10,100000.00]"),
         (["1\u202f234,5", "EUR 3", "1'000,25 €"], "[1234.50,3.00,1000.25]"),
         (["kr.12,50", "3 kr."], "[12.50,3.00]"),
+        (["1.2345E+03", "-5e-02", "1,5", "-2"], "[1234.50,-0.05,1.50,-2.00]"),
+        (["1.0", "1E+03"], "[1,1000]"),
+        (["1234.50000000", "3.00"], "[1234.50,3.00]"),
         (["12.5%", "3%"], "[0.125,0.030]"),
         (["12345678901234567890.12"], "[12345678901234567890.12]"),
         (["+4915112345678", "12"], '["+4915112345678","12"]'),
@@ -143,8 +148,23 @@ def test_a_workbooks_own_numbers_and_dates_are_never_ambiguous(read, workbook):
 
 
 def test_further_sheets_get_a_suffix(read, workbook):
-    content = workbook(**{"Empty": [], "People": [["id"], [1]], "Old Orders": [["id"], [1], [1]]})
+    content = workbook(
+        **{"Empty": [], "Cover": [["Export"]], "People": [["id", "name"], [1, "Al"]], "Old Orders": [["id"], [1], [1]]}
+    )
     assert read(content, "SELECT count(*) FROM customer JOIN customer_old_orders USING (id)").rows == [[2]]
+
+
+def test_an_error_cell_is_named(read, workbook):
+    packed = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(People=[["a", "b"], [1, 7]]))) as book,
+        zipfile.ZipFile(packed, "w") as copy,
+    ):
+        for name in book.namelist():
+            copy.writestr(name, book.read(name).replace(b'"B2"><v>7', b'"B2" t="e"><v>#DIV/0!'))
+    found = read(packed.getvalue())
+    assert found.rows == [[1, None]]
+    assert "B2" in found.notes[0]
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, workbook, monkeypatch):
