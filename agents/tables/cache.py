@@ -7,8 +7,8 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from agents.tables import limits
 from agents.tables.conversion import Converted, convert
@@ -29,7 +29,7 @@ def using(cache: Path) -> Iterator[None]:
         yield
 
 
-def converted(cache: Path, file: BinaryIO, suffix: str, hints: Hints) -> tuple[Path, list[Converted]]:
+def converted(cache: Path, file: BufferedReader, suffix: str, hints: Hints) -> tuple[Path, list[Converted]]:
     state = _state(file)
     # The code is part of the key, because a run may wait through an upgrade.
     code = [(module.name, module.stat().st_mtime_ns) for module in sorted(Path(__file__).parent.glob("*.py"))]
@@ -54,12 +54,12 @@ def converted(cache: Path, file: BinaryIO, suffix: str, hints: Hints) -> tuple[P
     return entry, json.loads((entry / "tables.json").read_text())
 
 
-def _state(file: BinaryIO) -> tuple[str, int]:
+def _state(file: BufferedReader) -> tuple[str, int]:
     found = os.fstat(file.fileno())
     if found.st_size > limits.FILE_BYTES:
         raise InvalidInput(f"It is over the limit of {limits.FILE_BYTES // limits.MIB} MiB.")
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest(), found.st_mtime_ns  # type: ignore[call-overload]
+    return hashlib.file_digest(file, "sha256").hexdigest(), found.st_mtime_ns
 
 
 def _remove(folder: Path, by_way_of: Path) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
 import duckdb
 
@@ -29,7 +29,7 @@ class Table:
 @dataclass(frozen=True)
 class Catalogue:
     cache: Path
-    files: Mapping[str, BinaryIO | str]  # by path: the open file, or why it can't be read
+    files: Mapping[str, BufferedReader | str]  # by path: the open file, or why it can't be read
     hints: Hints
     on_reading: Callable[[str | None], None]
 

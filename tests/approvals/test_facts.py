@@ -117,7 +117,10 @@ def test_only_the_requester_can_make_a_claim_look_anything_up(orders, model):
 
 def test_the_tools_headers_go_only_to_its_own_origin_and_stay_secret(orders, model, monkeypatch):
     monkeypatch.setenv("SHOP", "Bearer very-secret-key")
-    facts = {"order": {"url": f"{model.url}/orders/{{order}}"}, "far": {"url": f"http://localhost:{model.server_port}/x"}}
+    facts = {
+        "order": {"url": f"{model.url}/orders/{{order}}"},
+        "far": {"url": f"http://localhost:{model.server_port}/x"},
+    }
     declare(model, facts=facts, headers={"Authorization": {"env": "SHOP"}, "X-Key": "literal-key"})
     orders["A-17"] = {"echo": "very-secret-key"}
     assert file().current.facts.values == {"order": {"echo": "[secret]"}}
@@ -126,7 +129,9 @@ def test_the_tools_headers_go_only_to_its_own_origin_and_stay_secret(orders, mod
     assert not AuditEntry.objects.filter(details__contains="literal-key").exists()
     tool = {"name": "refund", **Tool.objects.get(name="refund").execution}
     with pytest.raises(InvalidInput, match="facts: only `sayso apply`"):
-        apply_configuration({"tools": [tool | {"facts": {"a": {"url": f"{model.url}/keys"}}}]}, actor=cast.actor("root"))
+        apply_configuration(
+            {"tools": [tool | {"facts": {"a": {"url": f"{model.url}/keys"}}}]}, actor=cast.actor("root")
+        )
 
 
 def test_an_argument_can_neither_pass_for_a_fact_nor_put_a_secret_in_its_url(orders, model):

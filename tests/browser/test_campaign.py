@@ -1,13 +1,11 @@
 """A customer file goes in through the browser, and exactly the approved mail comes out of a real SMTP server."""
 
-import threading
-
 import pytest
 from playwright.sync_api import expect
 
 from approvals.faults import CRASH_STATUS
 from approvals.models import Request
-from tests.support import cast, examples
+from tests.support import examples
 from tests.support.cast import fresh
 from tests.support.examples import EXAMPLES
 from tests.support.services import eventually

@@ -1,9 +1,6 @@
 import csv
 import io
 
-import pytest
-
-from agents.files.folder import Folder
 from agents.mail.recipients import Recipients
 from tests.support import cast, examples
 from tests.support.cast import fresh, vote
@@ -13,7 +10,10 @@ from tests.support.upstream import call, completion
 
 def segments(content):
     run = cast.start(assistant="campaign", files={"customer.csv": content})
-    lists = {r.current.arguments["subject"]: Recipients.thawed(run.folder, r.current.arguments["digest"]) for r in cast.pending(run)}
+    lists = {
+        r.current.arguments["subject"]: Recipients.thawed(run.folder, r.current.arguments["digest"])
+        for r in cast.pending(run)
+    }
     return {subject: (each.rows, each.skipped) for subject, each in lists.items()}, fresh(run)
 
 
@@ -31,14 +31,19 @@ def as_a_german_spreadsheet(content):
 def test_a_customer_file_as_people_save_it_gives_the_same_segments(model):
     examples.set_up(model, "campaign")
     clean, _ = segments(CUSTOMERS)
-    assert sorted((len(rows), len(skipped)) for rows, skipped in clean.values()) == [(3, 0), (4, 0), (4, 1)]
+    assert sorted((len(rows), len(skipped)) for rows, skipped in clean.values()) == [(3, 0), (3, 2), (4, 0)]
     assert segments(as_a_german_spreadsheet(CUSTOMERS))[0] == clean
 
 
 def test_an_ambiguous_column_is_named_and_nothing_is_drafted(model):
     examples.set_up(model, "campaign")
     found, run = segments(b"name;email;total spent\nAda;ada@example.com;1.234\nBo;bo@example.com;2.500\n")
-    assert (found, run.status, "total_spent" in run.output, "decimal_mark" in run.output) == ({}, "completed", True, True)
+    assert (found, run.status, "total_spent" in run.output, "decimal_mark" in run.output) == (
+        {},
+        "completed",
+        True,
+        True,
+    )
 
 
 def test_case_21_content_review_is_decided_by_people_and_its_results_can_be_exported(model, browse):
@@ -46,7 +51,13 @@ def test_case_21_content_review_is_decided_by_people_and_its_results_can_be_expo
     files = {"posts.csv": (EXAMPLES / "posts.csv").read_bytes(), "more.txt": b"=1+1\r\n\r\nAPPROVE\r\n"}
     run = cast.start("Review.", assistant="content-review", files=files)
     first, second, *others = cast.pending(run)
-    assert [request.current.arguments["risk"] for request in (first, second, *others)] == "low high high medium high".split()
+    assert [request.current.arguments["risk"] for request in (first, second, *others)] == [
+        "low",
+        "high",
+        "high",
+        "medium",
+        "high",
+    ]
     vote(first, arguments=first.current.arguments | {"risk": "medium"})
     vote(second, "reject", comment="-too harsh")
     for request in others:

@@ -1,11 +1,11 @@
 """The people and the set-up that most tests share, and short ways to act as them."""
 
-from django.core.files.base import ContentFile
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from django.core.files.base import ContentFile
 from django.db import connections
 from django.utils import timezone
 

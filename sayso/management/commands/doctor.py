@@ -7,12 +7,12 @@ from agents.models import Model
 from agents.providers.checks import Finding, check_model
 from agents.providers.names import model_named
 from approvals.text import with_markers
-from sayso.checks import check_broker, check_database, check_mail
+from sayso.checks import check_broker, check_database, check_mail, check_shells
 from sayso.management.base import SaysoCommand
 
 
 class Command(SaysoCommand):
-    help = "Checks the database, the broker, mail and each model, with this shell's environment. Exits 1 on a fault."
+    help = "Checks the database, the broker, mail, sandboxes and models, with this environment. Exits 1 on a fault."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("models", nargs="*", metavar="MODEL", help="Check only these models. Default: all.")
@@ -20,6 +20,7 @@ class Command(SaysoCommand):
     def handle(self, *args: Any, models: list[str], **options: Any) -> None:
         chosen = [model_named(name) for name in models] or Model.objects.select_related("provider").order_by("name")
         findings = [self._shown(check()) for check in (check_database, check_broker, check_mail)]
+        findings += map(self._shown, check_shells())
         for model in chosen:
             self.stdout.write(f"\n{model}, at {model.provider}")
             self.stdout.flush()

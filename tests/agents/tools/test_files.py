@@ -1,7 +1,7 @@
-from contextlib import closing
-from http.client import HTTPConnection
 import os
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -17,7 +17,6 @@ from approvals.errors import InvalidInput, Refusal
 from tests.support import cast
 from tests.support.cast import fresh, vote, work
 from tests.support.server import sayso
-from tests.support.services import eventually
 
 
 def tool(kind, **more):
@@ -87,7 +86,12 @@ def test_no_link_leaves_the_folder_and_no_pipe_holds_a_reader(model, tmp_path):
     (folder.path / "dir").symlink_to(outside)
     (folder.path / "file").symlink_to(outside / "secret")
     os.mkfifo(folder.path / "pipe")
-    attempts = [(folder.open, "dir/secret"), (folder.open, "file"), (folder.open, "pipe"), (folder.delete, "dir/secret")]
+    attempts = [
+        (folder.open, "dir/secret"),
+        (folder.open, "file"),
+        (folder.open, "pipe"),
+        (folder.delete, "dir/secret"),
+    ]
     for attempt, path in [*attempts, (lambda path: folder.write(path, [b"x"]), "dir/secret")]:
         with pytest.raises(Refusal, match="can't be used"):
             attempt(path)

@@ -1,13 +1,13 @@
-from standardwebhooks import Webhook, WebhookVerificationError
-from tests.support import cast
 import threading
 
 import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from agents import execution
 from agents.heartbeat import renew_all
 from approvals.models import AuditEntry
 from approvals.sweep import lapse_overdue
+from tests.support import cast
 from tests.support.cast import entries, fresh, http_tool, race, rule, vote, work
 from tests.support.services import free_port
 

@@ -59,7 +59,11 @@ def test_the_recipient_gets_what_the_preview_showed(proposed, mailbox, browse):
     vote(request)
     work()
     [message] = mailbox.messages
-    assert (message["From"], message["Subject"], message.recipients) == ("Shöp <shop@example.com>", "Grüße", LETTER["to"])
+    assert (message["From"], message["Subject"], message.recipients) == (
+        "Shöp <shop@example.com>",
+        "Grüße",
+        LETTER["to"],
+    )
     assert message.text.splitlines() == LETTER["body"].splitlines()
     assert "Not sent to gone@xn--bcher-kva.example: 550" in fresh(request).output
 
@@ -138,7 +142,9 @@ def test_a_merge_names_what_is_in_doubt_and_resends_nothing(merge, mailbox, outc
         return next(put_off, None) if message["To"].startswith("ada") else hang_up(server)
 
     mailbox.on_message, mailbox.refused = answer, {"cy@example.com"}
-    named = {state: {"count": 1, "addresses": [f"{to}@example.com"]} for state, to in [("in_doubt", "bo"), ("refused", "cy")]}
+    named = {
+        state: {"count": 1, "addresses": [f"{to}@example.com"]} for state, to in [("in_doubt", "bo"), ("refused", "cy")]
+    }
     assert outcome(vote(merge)) == ("unknown", {"sent": 1, **named})
     assert received(mailbox) == ["bo", "ada"]
 
