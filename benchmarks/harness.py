@@ -22,14 +22,20 @@ import psutil
 SAYSO = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 
 
+def _one_refund(prompt: dict[str, Any]) -> dict[str, Any]:
+    refund = {"function": {"name": "refund", "arguments": '{"order": "A-17", "amount": 42.50}'}}
+    return {"content": "Done."} if prompt["messages"][-1]["role"] == "tool" else {"tool_calls": [refund]}
+
+
 class Upstream(ThreadingHTTPServer):
-    """The model proposes one refund and then says that it is done."""
+    """`turn` gives the model's message. By default it proposes one refund, and then says that it is done."""
 
     request_queue_size = 256
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.turn: Callable[[dict[str, Any]], dict[str, Any]] = _one_refund
         self.tool_starts: queue.SimpleQueue[float] = queue.SimpleQueue()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -45,9 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/refund":
             self.server.tool_starts.put(arrived)
         else:
-            refund = {"function": {"name": "refund", "arguments": '{"order": "A-17", "amount": 42.50}'}}
-            is_done = body["messages"][-1]["role"] == "tool"
-            reply = {"choices": [{"message": {"content": "Done."} if is_done else {"tool_calls": [refund]}}]}
+            reply = {"choices": [{"message": self.server.turn(body)}]}
         data = json.dumps(reply).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(data)))

@@ -1,20 +1,23 @@
-"""How long a file of 1,000,000 customers takes to be read and segmented, cold, and how much memory that needs."""
+"""A file of 1,000,000 customers is uploaded and segmented by a run, while a reviewer loads the queue."""
 
 import csv
+import json
 import random
-import resource
-import shutil
-import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
-from uuid import uuid4
+from typing import Any
 
-from django.conf import settings
+import httpx
+import psutil
 
-from agents.files.folder import Folder
-from agents.tables.query import describe_tables, run_query
+from benchmarks.harness import Sayso, configured, percentiles
+from benchmarks.seeding import seed
 
+PENDING, DECIDED = 10_000, 100_000
 CUSTOMERS = 1_000_000
 SEGMENTS = """
     SELECT CASE WHEN total_spent < 1000 THEN 'regular' WHEN last_order_date >= '2025-01-01' THEN 'active'
@@ -44,31 +47,71 @@ def write_customers(path: Path, count: int, messy: bool) -> None:
                 writer.writerow([""] * len(_HEADER))
 
 
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _turn(prompt: dict[str, Any]) -> dict[str, Any]:
+    """The model describes the file, segments it, and answers with what the query gave."""
+    results = [message["content"] for message in prompt["messages"] if message["role"] == "tool"]
+    calls = [
+        {"name": "describe_tables", "arguments": "{}"},
+        {"name": "sql", "arguments": json.dumps({"query": SEGMENTS})},
+    ]
+    return (
+        {"tool_calls": [{"function": calls[len(results)]}]} if len(results) < len(calls) else {"content": results[-1]}
+    )
+
+
+def _peak_bytes(server: psutil.Process, done: threading.Event) -> int:
+    peak = 0
+    while not done.wait(0.1):
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(process.memory_info().rss for process in [server, *server.children()]))
+    return peak
+
+
+def _queue_times(browser: httpx.Client, done: threading.Event) -> list[float]:
+    times = []
+    while not done.wait(0.2):
+        times.append(browser.get("/").raise_for_status().elapsed.total_seconds())
+    return times
+
+
+def measure(sayso: Sayso, server: psutil.Process, browser: httpx.Client, path: Path) -> Any:
+    token, done = {"Authorization": f"Bearer {sayso.tokens['bot']}"}, threading.Event()
+    with ThreadPoolExecutor() as watchers, path.open("rb") as file:
+        peak, times = watchers.submit(_peak_bytes, server, done), watchers.submit(_queue_times, browser, done)
+        try:
+            began, fields = time.perf_counter(), {"assistant": "analyst", "task": "Segment the customers."}
+            run = browser.post("/api/v1/runs", headers=token, data=fields, files={"file": file}).json()
+            uploaded = time.perf_counter()
+            output = sayso.call("bot", f"GET /runs/{run['id']}?wait=110")["output"]
+            ended = time.perf_counter()
+        finally:
+            done.set()
+    print(
+        f"{path.stat().st_size / 1e6:.0f} MB: uploaded in {uploaded - began:.1f} s, segmented in {ended - uploaded:.1f} s,"
+        f" with at most {peak.result() / 1e6:.0f} MB in all. The queue: {percentiles(times.result(), 50, 95)}"
+    )
+    return json.loads(output)["rows"]
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        settings.configure(SAYSO_HOME=home)
-        results = []
-        for messy in (False, True):
-            folder = Folder(uuid4())
-            write_customers(path := folder.made() / "customer.csv", CUSTOMERS, messy)
-            began, cpu = time.perf_counter(), _cpu_seconds()
-            describe_tables(folder, seconds=300)
-            described = time.perf_counter()
-            results.append(run_query(folder, SEGMENTS, max_rows=10, seconds=300).rows)
-            ended = time.perf_counter()
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024  # Linux counts in KiB
-            print(
-                f"{'messy' if messy else 'clean'}, {path.stat().st_size / 1e6:.0f} MB: {ended - began:.1f} s,"
-                f" of which the query {ended - described:.1f} s; {_cpu_seconds() - cpu:.1f} s of CPU;"
-                f" at most {peak / 1e6:.0f} MB so far"
-            )
-            shutil.rmtree(folder.home)
-        assert results[0] == results[1], "the two files must give the same segments"
+    with configured() as sayso, httpx.Client(base_url=f"http://127.0.0.1:{sayso.port}", timeout=60) as browser:
+        print("Seeding the queue in bulk…", flush=True)
+        seed(sayso, pending=PENDING, decided=DECIDED)
+        sayso.upstream.turn, tools = _turn, ["describe_tables", "sql"]
+        sayso.apply(
+            tools=[{"name": name, "kind": name} for name in tools],
+            assistants=[{"name": "analyst", "model": "scripted", "tools": tools}],
+            rules=[{"name": "tables", "when": f"tool in {tools}", "then": "allow"}],
+        )
+        with sayso.serving() as server:
+            browser.get(sayso.command("login-link", "reviewer"), follow_redirects=True)
+            segments = []
+            for messy in (False, True):
+                write_customers(path := sayso.home / "customer.csv", CUSTOMERS, messy)
+                print("Messy," if messy else "Clean,", end=" ")
+                segments.append(measure(sayso, server, browser, path))
+        if segments[0] != segments[1] or sum(row[1] for row in segments[0]) != CUSTOMERS:
+            raise RuntimeError(f"The segments are wrong: {segments}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ tools:
   - {name: read_file, kind: read_file, max_characters: 8000}
   - name: review_content
     kind: record
-    title: "{recommended_action} ({risk} risk): {content}"
+    title: "Verdict: {recommended_action} ({risk} risk): {content}"
     description: Propose a verdict on one text. A person approves or rejects it.
     parameters:
       type: object

@@ -130,6 +130,7 @@ CACHES = {
 }
 
 SAYSO_COURIER = "sayso.demo.mail.ShopCourier" if SAYSO_DEMO else "agents.mail.courier.SmtpCourier"
+DEFAULT_FROM_EMAIL = "shop@example.com" if SAYSO_DEMO else ""  # until there is a mail server
 EMAIL_TIMEOUT = limits.DELIVERY_SECONDS
 _services = {} if SAYSO_DEMO else os.environ
 globals().update(mail_settings(_services))

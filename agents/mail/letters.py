@@ -40,7 +40,9 @@ def _sender(text: str) -> str:
 Sender = Annotated[str, Field(max_length=300), AfterValidator(_sender)]
 
 
-def check_subject(subject: str) -> None:
+def check_sendable(subject: str) -> None:
+    if not settings.DEFAULT_FROM_EMAIL:
+        raise InvalidArguments("There is no mail server. Its operator must set SAYSO_SMTP_URL and SAYSO_MAIL_FROM.")
     if len(f"{subject}.".splitlines()) > 1 or "=?" in subject or "\0" in subject:
         raise InvalidArguments("arguments.subject: it must be one line, without the =? that starts an encoded word.")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.files.folder import Folder
 from agents.mail.courier import InDoubt, Refused, Unsent, courier
-from agents.mail.letters import BODY, SUBJECT, Letter, Sender, check_subject, on_the_wire
+from agents.mail.letters import BODY, SUBJECT, Letter, Sender, check_sendable, on_the_wire
 from agents.tools.context import NotDone
 from agents.tools.specs import ActingSpec, Settings, Timeout, Title, ToolKind
 from approvals.actions.settle import Result
@@ -28,7 +28,7 @@ class EmailSpec(ActingSpec):
 
 def _normalise(settings: Settings, arguments: dict[str, Any], folder: Folder | None) -> dict[str, Any]:
     """An address is reviewed as it is sent, so that no domain can pass for another that looks like it."""
-    check_subject(arguments["subject"])
+    check_sendable(arguments["subject"])
     addresses = {key: [_address(key, text) for text in arguments[key]] for key in arguments.keys() & {"to", "cc"}}
     return arguments | addresses
 

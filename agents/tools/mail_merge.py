@@ -9,7 +9,7 @@ from pydantic import Field
 from agents.files.folder import Folder
 from agents.mail import tracking
 from agents.mail.courier import Away, Courier, InDoubt, Refused, Unsent, courier
-from agents.mail.letters import BODY, SUBJECT, Letter, Sender, check_subject
+from agents.mail.letters import BODY, SUBJECT, Letter, Sender, check_sendable
 from agents.mail.preview import merge_preview
 from agents.mail.recipients import Recipients, placeholders, source_of
 from agents.mail.tracking import State
@@ -58,7 +58,7 @@ class MailMergeSpec(BuiltInSpec):
 def _normalise(settings: Settings, arguments: dict[str, Any], folder: Folder | None) -> dict[str, Any]:
     """An edit keeps the list, unless it changes the query."""
     assert folder
-    check_subject(arguments["subject"])
+    check_sendable(arguments["subject"])
     source, most = source_of(arguments), settings["max_recipients"]
     recipients, is_cut = Recipients.thawed(folder, arguments.get("digest", "")), False
     if recipients is None or recipients.source != source:

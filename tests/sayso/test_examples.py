@@ -28,7 +28,7 @@ def as_a_german_spreadsheet(content):
     return text.getvalue().encode("cp1252")
 
 
-def test_a_customer_file_as_people_save_it_gives_the_same_segments(model):
+def test_a_customer_file_as_people_save_it_gives_the_same_segments(model, mailbox):
     examples.set_up(model, "campaign")
     clean, _ = segments(CUSTOMERS)
     assert sorted((len(rows), len(skipped)) for rows, skipped in clean.values()) == [(3, 0), (3, 2), (4, 0)]

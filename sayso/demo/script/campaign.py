@@ -29,9 +29,9 @@ def next_message(messages: list[Message]) -> Message:
     lines = [f"- {name}: {count:,} customers, who spent {total:,.2f}" for name, count, total, _ in found["rows"]]
     if len(done) == 2 and lines:
         drafts = [_draft(segmented, row[0]) for row in found["rows"]]
-        return calls("mail_merge", "\n".join(["The segments, each with a draft:", *lines, *said]), drafts)
+        return calls("mail_merge", "\n".join(["The segments, each with a draft:", *lines, "", *said]), drafts)
     outcomes = (f"{line}. {_outcome(each)}" for line, each in zip(lines, done[2:], strict=False))
-    return say("\n".join([*outcomes, *said]) or "The file has no customers.")
+    return say("\n".join([*outcomes, "", *said]).strip() or "The file has no customers.")
 
 
 def _segmented(table: dict[str, Any]) -> str | None:

@@ -80,10 +80,15 @@ def test_an_email_is_failed_only_if_it_surely_did_not_leave(approved, mailbox, f
 
 
 @pytest.mark.parametrize("subject", ["a\r\nBcc: x@example.com", "a\n", "a\u2028b", "=?utf-8?q?other?="])
-def test_a_subject_stays_one_line_of_its_own_words(model, proposed, subject):
+def test_a_subject_stays_one_line_of_its_own_words(model, mailbox, proposed, subject):
     tool("email")
     assert proposed(LETTER | {"subject": subject}) is None
     assert "arguments.subject" in model.told[0]
+
+
+def test_no_mail_is_queued_without_a_mail_server(model, proposed):
+    tool("email")
+    assert (proposed(LETTER), "SAYSO_SMTP_URL" in model.told[0]) == (None, True)
 
 
 def test_only_plain_addresses_are_taken():
@@ -129,7 +134,7 @@ def test_an_edit_cannot_change_the_list_unseen(merge):
         ({"query": "SELECT a.* FROM people a, people b"}, "may have 10"),
     ],
 )
-def test_a_merge_that_could_not_be_sent_whole_is_never_queued(model, proposed, change, cause):
+def test_a_merge_that_could_not_be_sent_whole_is_never_queued(model, mailbox, proposed, change, cause):
     tool("mail_merge", max_recipients=10)
     assert proposed(MERGE | change, files=PEOPLE) is None
     assert cause in model.told[0]
