@@ -179,6 +179,9 @@ class ToolAdmin(ActionAdmin):
 class AssistantForm(ActionForm):
     tools = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
     fallbacks = NamesField("Models to ask when its own fails, in order, one on each line.")
+    planner = JsonField("Its own model, temperature, max_tokens and instructions. Default: the assistant's.")
+    critic = JsonField("The same, for the critic of orchestrate.")
+    memory = JsonField('Empty: it remembers nothing. Otherwise such as {"key": "reference"}.')
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -189,7 +192,7 @@ class AssistantForm(ActionForm):
 
     def submit(self, values: dict[str, Any]) -> None:
         models = {key: values[key] and values[key].name for key in ("model", "summary_model")}
-        spec = configure.AssistantSpec.read(values | models | {"strategy": self.instance.strategy})
+        spec = configure.AssistantSpec.read(values | models)
         configure.save_assistant(spec, actor=self.actor)
 
 
@@ -201,8 +204,24 @@ class AssistantAdmin(ActionAdmin):
             "Its model",
             {"fields": ["model", "fallbacks", "temperature", "max_tokens", "summary_model", "context_messages"]},
         ),
+        (
+            "Its strategy",
+            {
+                "fields": [
+                    "strategy",
+                    "review_plan",
+                    "max_subtasks",
+                    "max_depth",
+                    "parallel",
+                    "retries",
+                    "planner",
+                    "critic",
+                ]
+            },
+        ),
+        ("Memory", {"fields": ["memory"]}),
         ("Budgets", {"fields": ["run_budget", "daily_budget", "monthly_budget"]}),
     ]
     readonly_fields = ["version"]
-    list_display = ["name", "model", "max_steps", "version", "active"]
+    list_display = ["name", "model", "strategy", "max_steps", "version", "active"]
     ordering = ["name"]

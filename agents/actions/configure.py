@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agents.actions.budget import MOST_DOLLARS
+from agents.memory.specs import MemorySpec, check_memory
 from agents.models import Assistant, AssistantVersion, Model, Provider
 from agents.providers import traffic
 from agents.providers.names import by_any_name, model_named
@@ -40,7 +41,14 @@ _BEHAVIOUR = (
     "temperature",
     "max_tokens",
     "context_messages",
+    *("review_plan", "max_subtasks", "max_depth", "parallel", "retries", "planner", "critic", "memory"),
 )
+_STRATEGY_KEYS = {
+    **dict.fromkeys(("review_plan", "max_subtasks", "planner"), ("plan", "fanout", "orchestrate")),
+    **dict.fromkeys(("parallel", "retries"), ("fanout", "orchestrate")),
+    "max_depth": ("plan",),
+    "critic": ("orchestrate",),
+}
 _BUDGETS = ("run_budget", "daily_budget", "monthly_budget")
 _KEY_SOURCES = ("api_key_env", "api_key_file")
 
@@ -49,6 +57,7 @@ Price = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=6), BeforeValid
 
 
 Dollars = Annotated[Decimal, Field(gt=0, le=MOST_DOLLARS, decimal_places=6), BeforeValidator(exact_number)]
+Temperature = Annotated[float, Field(ge=0, le=2), BeforeValidator(as_float)]
 Count = Annotated[int, Field(gt=0, lt=2**31)]
 
 
@@ -90,23 +99,51 @@ class ModelSpec(Input):
     output_price: Price = Decimal(0)
 
 
+class RoleSpec(Input):
+    """Whatever it leaves out is the assistant's own."""
+
+    model: Name | None = None
+    temperature: Temperature | None = None
+    max_tokens: Count | None = None
+    instructions: LongText = ""
+
+    def stored(self, key: str) -> Values:
+        named = {"model": model_named(self.model, f"{key}.model").name} if self.model else {}
+        return self.model_dump(exclude_defaults=True) | named
+
+
 class AssistantSpec(Input):
     name: Name
     model: Name
     fallbacks: Annotated[list[Name], Field(max_length=10)] = Field(default_factory=list)
     summary_model: Name | None = None
-    strategy: Literal["converse"] = "converse"
+    strategy: Literal["converse", "plan", "fanout", "orchestrate"] = "converse"
     instructions: LongText = ""
     tools: list[Name] = Field(default_factory=list)
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 40
     claims_risk: bool = False
-    temperature: Annotated[float, Field(ge=0, le=2), BeforeValidator(as_float)] | None = None
+    temperature: Temperature | None = None
     max_tokens: Count | None = None
     context_messages: Annotated[Count, Field(ge=2)] | None = None
+    review_plan: bool = False
+    max_subtasks: Annotated[int, Field(ge=1, le=100)] = 20
+    max_depth: Annotated[int, Field(ge=0, le=10)] = 5
+    parallel: Annotated[int, Field(ge=1, le=100)] | None = None
+    retries: Annotated[int, Field(ge=0, le=10)] = 2
+    planner: RoleSpec | None = None
+    critic: RoleSpec | None = None
+    memory: MemorySpec | None = None
     run_budget: Dollars | None = None
     daily_budget: Dollars | None = None
     monthly_budget: Dollars | None = None
     active: bool | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_its_strategy(self) -> Self:
+        for key, strategies in _STRATEGY_KEYS.items():
+            if self.strategy not in strategies and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key}: it needs `strategy:` {' or '.join(strategies)}")
+        return self
 
 
 def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
@@ -169,6 +206,11 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
                 raise InvalidInput(f"max_tokens: it leaves no room for a prompt in the context of {each}.")
         values = spec.model_dump(exclude={"name"}) | {"model": model, "fallbacks": [each.name for each in fallbacks]}
         values["summary_model"] = model_named(spec.summary_model, "summary_model") if spec.summary_model else None
+        values |= {key: role.stored(key) for key in ("planner", "critic") if (role := getattr(spec, key))}
+        values["memory"] = spec.memory and spec.memory.stored()
+        check_memory(
+            Assistant.objects.filter(name=spec.name).values_list("memory", flat=True).first(), values["memory"], actor
+        )
         budgets = Assistant.objects.filter(name=spec.name).values(*_BUDGETS).first()
         assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
         if budgets and budgets != {key: values[key] for key in _BUDGETS}:

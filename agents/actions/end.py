@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from agents.access import require_starter
 from agents.models import Run, RunStatus
+from agents.signals import run_ended
 from approvals.actions.cancel import cancel_requests_of_run
 from approvals.actors import Actor
 from approvals.audit.chain import record
@@ -40,3 +41,4 @@ def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: s
     update(Run, {"id": run.pk}, status=status, output=output, error=run.error, due_at=None, ended_at=run.ended_at)
     record(_ACTIONS[status], actor=actor, run=run.pk, details={"output": run.output, "error": run.error})
     cancel_requests_of_run(run.pk, actor=actor, reason=f"Its run was {status}." if not error else "Its run failed.")
+    run_ended.send(Run, run=run)

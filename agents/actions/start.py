@@ -56,6 +56,8 @@ def _start(run_id: UUID, assignment: Assignment, files: list[StoredFile], actor:
         now = timezone.now()
         run = Run(
             id=run_id,
+            tree=run_id,
+            strategy=definition.strategy,
             definition=definition,
             requester=requester,
             task=assignment.task,

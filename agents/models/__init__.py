@@ -1,4 +1,4 @@
-from agents.models.definitions import Assistant, AssistantVersion, Model, Provider
+from agents.models.definitions import Assistant, AssistantVersion, Model, Provider, Strategy
 from agents.models.mail import MergedMessage
 from agents.models.mcp import McpServer
 from agents.models.runs import ACTIVE, Run, RunStatus, Step, Wait
@@ -16,6 +16,7 @@ __all__ = [
     "Run",
     "RunStatus",
     "Step",
+    "Strategy",
     "UsageDay",
     "Wait",
 ]

@@ -44,11 +44,18 @@ class Model(models.Model):
         return self.name
 
 
+class Strategy(models.TextChoices):
+    CONVERSE = "converse"
+    PLAN = "plan"
+    FANOUT = "fanout"
+    ORCHESTRATE = "orchestrate"
+
+
 class Behaviour(models.Model):
     """What makes one version of an assistant differ from another."""
 
     model = models.ForeignKey(Model, on_delete=models.PROTECT, related_name="+")
-    strategy = models.CharField(max_length=20, default="converse")
+    strategy = models.CharField(max_length=20, choices=Strategy, default=Strategy.CONVERSE)
     instructions = models.TextField(blank=True)
     tools = models.JSONField(default=list, blank=True)
     max_steps = models.PositiveIntegerField(default=40, help_text="How often a run may ask the model for each message.")
@@ -60,6 +67,16 @@ class Behaviour(models.Model):
     temperature = models.FloatField(null=True, blank=True, help_text="Default: the provider's.")
     max_tokens = models.PositiveIntegerField(null=True, blank=True, help_text="The most in one reply.")
     context_messages = models.PositiveIntegerField(null=True, blank=True, help_text="The most turns and messages kept.")
+    review_plan = models.BooleanField(default=False, help_text="A person reviews each plan before it is followed.")
+    max_subtasks = models.PositiveIntegerField(default=20, help_text="The most in one plan.")
+    max_depth = models.PositiveIntegerField(default=5, help_text="plan: how often a failure may be planned around.")
+    parallel = models.PositiveIntegerField(null=True, blank=True, help_text="Default: 3 for fanout, 1 for orchestrate.")
+    retries = models.PositiveIntegerField(
+        default=2, help_text="For each sub-task. In orchestrate, the critic's rounds."
+    )
+    planner = models.JSONField(null=True, blank=True)
+    critic = models.JSONField(null=True, blank=True)
+    memory = models.JSONField(null=True, blank=True)
     version = models.PositiveIntegerField(default=1)
 
     class Meta:

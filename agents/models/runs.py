@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from agents.files.folder import Folder
-from agents.models.definitions import AssistantVersion
+from agents.models.definitions import AssistantVersion, Model, Strategy
 from approvals.models import User
 from approvals.prepared import prepared
 
@@ -44,6 +44,15 @@ class Run(models.Model):
     idempotency_key = models.CharField(max_length=255, blank=True)
     body_digest = models.CharField(max_length=64, blank=True)
 
+    # A sub-task is a run too. `place` names it among the sub-tasks of its tree, with its attempt.
+    tree = models.UUIDField(help_text="The run at the top, which is the one that somebody started.")
+    place = models.CharField(max_length=40, blank=True)
+    strategy = models.CharField(max_length=20, choices=Strategy, default=Strategy.CONVERSE)
+    steps_taken = models.PositiveIntegerField(default=0, help_text="By its whole tree, since its last message.")
+    trial_model = models.ForeignKey(
+        Model, on_delete=models.PROTECT, null=True, related_name="+", db_index=False, help_text="See `sayso compare`."
+    )
+
     status = models.CharField(max_length=10, choices=RunStatus)
     output = models.TextField(blank=True)
     error = models.TextField(blank=True)
@@ -71,6 +80,7 @@ class Run(models.Model):
             models.Index(fields=["requester", "created_seq"], name="runs_of_a_requester"),
         ]
         constraints = [
+            models.UniqueConstraint(fields=["tree", "place"], name="one_run_per_place"),
             models.UniqueConstraint(
                 fields=["requester", "idempotency_key"], condition=Q(idempotency_key__gt=""), name="one_run_per_key"
             ),
@@ -93,7 +103,16 @@ class Run(models.Model):
 
     @property
     def folder(self) -> Folder:
-        return Folder(self.pk)
+        return Folder(self.tree)
+
+    @property
+    def is_subtask(self) -> bool:
+        return self.tree != self.pk
+
+    @property
+    def is_trial(self) -> bool:
+        """It is part of a comparison, so it changes nothing and asks nobody."""
+        return self.trial_model_id is not None
 
     def next_step_number(self) -> int:
         return _last_step_number(self.pk)[0] + 1

@@ -38,6 +38,11 @@ class Action(StrEnum):
     RUN_COMPLETED = "run.completed"
     RUN_FAILED = "run.failed"
     RUN_CANCELLED = "run.cancelled"
+    SUBTASK_STARTED = "run.subtask_started"
+    SUBTASK_ENDED = "run.subtask_ended"
+
+    RECALLED = "memory.recalled"
+    FORGOTTEN = "memory.forgotten"
 
     CREATED = "config.created"
     CHANGED = "config.changed"

@@ -10,7 +10,7 @@ from django.template.loader import get_template
 
 from approvals.access import can_see, visible_requests
 from approvals.desk.filters import Filter, View
-from approvals.desk.listing import Tally, for_rows
+from approvals.desk.listing import Tally, for_rows, row_html
 from approvals.in_force import InForce, in_force
 from approvals.live.follower import last_seq
 from approvals.models import Request, User
@@ -42,12 +42,8 @@ class Snapshot:
 
     @classmethod
     def _take(cls, seq: int, changed: QuerySet[Request], today: InForce, has_set_up: bool) -> Self:
-        requests, template = list(for_rows(changed)[: _MOST_ROWS + 1]), get_template("approvals/row.html")
-        rows = (
-            [(r, template.render({"item": r, "today": today})) for r in requests]
-            if len(requests) <= _MOST_ROWS
-            else None
-        )
+        requests = list(for_rows(changed)[: _MOST_ROWS + 1])
+        rows = [(each, str(row_html(each, today))) for each in requests] if len(requests) <= _MOST_ROWS else None
         banner = get_template("approvals/stopped.html").render({"today": today}) if has_set_up else None
         return cls(seq, rows, Tally.take(today), today, banner)
 

@@ -6,7 +6,10 @@ from datetime import timedelta
 from typing import Any, Self
 
 from django.db.models import Case, Count, QuerySet, When
+from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language
 
 from approvals.access import can_see, hidden_tools, visible_requests
 from approvals.desk.filters import Filter, View
@@ -16,6 +19,9 @@ from approvals.search import Exclusion, facet, find_decided
 
 ROWS = 50
 ABOUT_TO_EXPIRE = timedelta(hours=1)
+_LARGE = ("output", "answer", "parameters", "metadata")
+_KEPT_ROWS = 1000
+_rendered: dict[tuple[Any, ...], SafeString] = {}
 
 
 @dataclass(frozen=True)
@@ -25,9 +31,19 @@ class Page:
 
 
 def for_rows(requests: QuerySet[Request]) -> QuerySet[Request]:
-    """Without the columns that can hold megabytes."""
-    large = ("output", "answer", "parameters", "metadata", "current__arguments_json", "current__facts_json")
-    return requests.select_related("current", "requester").defer(*large)
+    """Without the columns that can hold megabytes, and with only what a row shows of its revision and requester."""
+    own = [field.name for field in Request._meta.fields if field.name not in _LARGE]
+    return requests.select_related("current", "requester").only(*own, "current__number", "requester__username")
+
+
+def row_html(request: Request, today: InForce) -> SafeString:
+    """Most rows of a queue are what they were when it was last loaded."""
+    key = request.pk, request.changed_seq, today.seq, timezone.get_current_timezone_name(), get_language()
+    if (html := _rendered.get(key)) is None:
+        if len(_rendered) >= _KEPT_ROWS:
+            _rendered.clear()
+        html = _rendered[key] = render_to_string("approvals/row.html", {"item": request, "today": today})
+    return html
 
 
 def by_urgency(requests: QuerySet[Request], username: str = "") -> QuerySet[Request]:

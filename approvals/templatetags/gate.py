@@ -9,6 +9,7 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
 
 from approvals.audit.vocabulary import Action
+from approvals.desk.listing import row_html
 from approvals.desk.markup import visible
 from approvals.desk.values import Layout
 from approvals.quorum import shortfall
@@ -17,6 +18,7 @@ from approvals.titles import Title
 register = template.Library()
 register.filter(visible)
 register.filter(shortfall)
+register.filter(row_html)
 
 _HAPPENED = {
     Action.PROPOSED: _("Proposed"),

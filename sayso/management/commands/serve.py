@@ -53,6 +53,7 @@ class Command(SaysoCommand):
             self._announce(_own_address(host, bound_port), model)
             connection.close()
             gc.freeze()  # what was loaded stays for good, and scanning it again would pause every thread
+            gc.set_threshold(10_000, 10, 10)  # with the default of 700, one page would start several collections
             workers.start()
 
         WebServer(application, host, port, on_listening).run()
