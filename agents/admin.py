@@ -186,13 +186,15 @@ class AssistantForm(ActionForm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         hosted = [tool.name for tool in Tool.objects.order_by("name") if kind_of(tool).run]
+        for name in ("strategy", "max_subtasks", "max_depth", "retries"):  # left empty, each has its default
+            self.fields[name].required = False
         # Those that it has come first, so that saving keeps their order.
         names = dict.fromkeys([*self.instance.tools, *hosted, ask.NAME])
         self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
     def submit(self, values: dict[str, Any]) -> None:
         models = {key: values[key] and values[key].name for key in ("model", "summary_model")}
-        spec = configure.AssistantSpec.read(values | models)
+        spec = configure.AssistantSpec.read(values | models | {"strategy": values["strategy"] or None})
         configure.save_assistant(spec, actor=self.actor)
 
 

@@ -88,7 +88,8 @@ def measure(sayso: Sayso, server: psutil.Process, browser: httpx.Client, path: P
             done.set()
     print(
         f"{path.stat().st_size / 1e6:.0f} MB: uploaded in {uploaded - began:.1f} s, "
-        f"segmented in {ended - uploaded:.1f} s, with at most {peak.result() / 1e6:.0f} MB in all. The queue: {percentiles(times.result(), 50, 95)}"
+        f"segmented in {ended - uploaded:.1f} s, "
+        f"with at most {peak.result() / 1e6:.0f} MB in all. The queue: {percentiles(times.result(), 50, 95)}"
     )
     return json.loads(output)["rows"]
 

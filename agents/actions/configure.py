@@ -204,10 +204,13 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
         for each in (model, *fallbacks):
             if spec.max_tokens and each.context_tokens and spec.max_tokens >= each.context_tokens:
                 raise InvalidInput(f"max_tokens: it leaves no room for a prompt in the context of {each}.")
-        values = spec.model_dump(exclude={"name"}) | {"model": model, "fallbacks": [each.name for each in fallbacks]}
+        values: Values = spec.model_dump(exclude={"name"}) | {
+            "model": model,
+            "fallbacks": [each.name for each in fallbacks],
+        }
         values["summary_model"] = model_named(spec.summary_model, "summary_model") if spec.summary_model else None
         values |= {key: role.stored(key) for key in ("planner", "critic") if (role := getattr(spec, key))}
-        values["memory"] = spec.memory and spec.memory.stored()
+        values["memory"] = spec.memory.stored() if spec.memory else None
         check_memory(
             Assistant.objects.filter(name=spec.name).values_list("memory", flat=True).first(), values["memory"], actor
         )
