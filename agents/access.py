@@ -7,14 +7,14 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from agents.models import Run
 from approvals.access import READERS, acting_user, hidden_tools, require_role
 from approvals.actors import Actor
-from approvals.errors import Forbidden, NotFound
+from approvals.errors import Forbidden, NotFound, WrongStatus
 from approvals.models import Request, Role, User
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
-    """A reviewer sees a run as the context of a request, so only once it has made one.
+    """A reviewer sees a run as the context of a request, so only once its tree has made one.
 
-    Its conversation may repeat what any of its tools returned, so they must be allowed to see all of those.
+    Its conversation may repeat what any of the tree's tools returned, so they must be allowed to see all of those.
     """
     require_role(user, *READERS)
     runs = Run.objects.select_related("definition__assistant", "requester")
@@ -22,7 +22,7 @@ def visible_runs(user: User) -> QuerySet[Run]:
         return runs
     own = Q(requester=user) if user.has_role(Role.REQUESTER) else Q(pk=None)
     if user.has_role(Role.REVIEWER):
-        requests, hidden = Request.objects.filter(run=OuterRef("pk")), hidden_tools(user)
+        requests, hidden = Request.objects.filter(tree=OuterRef("tree")), hidden_tools(user)
         return runs.filter(own | Q(Exists(requests), *([~Exists(requests.filter(tool__in=hidden))] if hidden else [])))
     return runs.filter(own)
 
@@ -37,3 +37,8 @@ def visible_run(user: User, run_id: UUID) -> Run:
 def require_starter(actor: Actor, run: Run) -> None:
     if acting_user(actor, Role.REQUESTER).pk != run.requester_id:
         raise Forbidden("Only whoever started a run can cancel it, resume it or write to it.")
+
+
+def require_top(run: Run) -> None:
+    if run.is_subtask:
+        raise WrongStatus(f"This is a sub-task. Resume or write to its run, {run.tree}.")

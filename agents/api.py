@@ -2,24 +2,22 @@ from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Router
 
-from agents.access import visible_run
+from agents.access import visible_run, visible_runs
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
 from agents.files.downloads import download
-from agents.models import Run, RunStatus, Step
-from agents.usage.costs import Usage
+from agents.models import Run, RunStatus
+from agents.strategies.outline import usage_of
 from approvals import canonical
 from approvals.api.documents import moment
 from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key, json_body
 from approvals.canonical import Verbatim
 from approvals.links import absolute
-from approvals.prepared import prepared
 
 router = Router()
 
@@ -37,6 +35,13 @@ def create_run(request: HttpRequest) -> HttpResponse:
 
 def _form_fields(request: HttpRequest) -> dict[str, Any]:
     return {key: canonical.loads(text) if key == "metadata" else text for key, text in request.POST.dict().items()}
+
+
+@router.get("/{uuid:run_id}/subtasks")
+def list_subtasks(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = visible_run(caller(request), run_id)
+    found = visible_runs(caller(request)).filter(tree=run.pk).exclude(pk=run.pk).order_by("created_seq")
+    return answer({"items": [*map(run_document, found)]})
 
 
 @router.get("/{uuid:run_id}/files")
@@ -74,19 +79,16 @@ def create_message(request: HttpRequest, run_id: UUID, message: Message) -> Http
     return answer(run_document(run), 201 if is_new else 200)
 
 
-@prepared
-def _bare_steps(run_id: UUID) -> QuerySet[Step]:
-    return Step.objects.filter(run=run_id).defer("content_json")
-
-
 def run_document(run: Run) -> dict[str, Any]:
-    usage = Usage.of(_bare_steps(run.pk))
+    usage = usage_of(run)
     return {
         "id": str(run.pk),
         "url": absolute(run.get_absolute_url()),
         "status": run.status,
         "assistant": run.definition.assistant.name,
         "requester": run.requester.username,
+        "strategy": run.strategy,
+        "top_run": str(run.tree),
         "task": run.task,
         "reference": run.reference or None,
         "metadata": Verbatim(run.metadata),

@@ -9,11 +9,13 @@ from asgiref.sync import sync_to_async
 from django.db import close_old_connections
 
 from agents.actions.steps import store_dropped, store_failure
-from agents.actions.turn import LeaseLost, Turn, is_held, show_draft
-from agents.models import Model
+from agents.actions.turn import LeaseLost, Turn, is_held, put_off, show_draft
+from agents.models import Model, Run, Step
+from agents.providers import traffic
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import ProviderError
 from agents.providers.replies import Reply
+from agents.providers.tries import Tries
 from approvals.faults import fault_point
 
 _LOOK_SECONDS, _LOOKS_WHEN_SILENT, _DRAFT_CHARACTERS = 0.3, 10, 4000
@@ -65,3 +67,30 @@ class Asker:
                 raise LeaseLost
         finally:
             close_old_connections()
+
+
+def models_of(run: Run, own: str | None = None) -> list[Model]:
+    """In the order in which they are asked. `own` names the model of a planner or a critic."""
+    definition = run.definition
+    if run.trial_model:
+        return [run.trial_model]
+    names = [*filter(None, [own]), *(name for name in definition.fallbacks if name != own)]
+    named = Model.objects.select_related("provider").in_bulk(names, field_name="name") if names else {}
+    return [*([] if own else [definition.model]), *(named[name] for name in names)]
+
+
+def next_model(run: Run, models: Sequence[Model]) -> Model:
+    if model := Tries(**run.tries).next_of(models):
+        return model
+    failure = run.steps.filter(kind=Step.Kind.FAILURE).last()
+    raise ProviderError(failure.content["error"] if failure else "No model is left.")
+
+
+def admitted(turn: Turn, model: Model, among: Sequence[Model], blot: Callable[[str], str] | None) -> Asker | None:
+    """None if the provider's limits have put the turn off."""
+    turn.providers.add(model.provider)
+    if not_yet := traffic.admit(turn.run, model.provider):
+        put_off(turn, not_yet.until, waits_for=not_yet.why, provider=model.provider.name)
+        return None
+    close_old_connections()  # back to the pool: the model may take minutes
+    return Asker(turn, model, among, blot)

@@ -84,7 +84,7 @@ def _check(run: Run, call: Call, offered: list[str]) -> Checked | Invalid:
         for name in _filled_in(in_force().tools.get(call.name)):
             arguments.pop(name, None)
         risk = arguments.pop(_CLAIM, None) if run.definition.claims_risk else None
-        return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}), run.pk)
+        return check(Proposal.read({"tool": call.name, "arguments": arguments, "risk": risk, **context}), run.tree)
     except Refusal as refusal:
         return _invalid(call, refusal.detail)
 

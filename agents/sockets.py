@@ -1,13 +1,13 @@
 """A run's socket. It says when the run's page is out of date, and passes on the text that its model is writing."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from uuid import UUID
 
 from agents.access import visible_run, visible_runs
-from agents.models import RunStatus
+from agents.models import Run, RunStatus
 from approvals.live.database import in_thread
-from approvals.live.follower import follower
+from approvals.live.follower import Topic, follower
 from approvals.live.sockets import BrowserSocket
 from approvals.models import User
 from approvals.text import with_markers
@@ -27,10 +27,15 @@ class RunSocket(BrowserSocket):
     async def stream(self) -> None:
         changed, shown = asyncio.Event(), ("", "", "")
         changed.set()  # for what happened before the socket opened
-        with follower().listening(self.run_id, lambda _: changed.set()):
+        followed: set[Topic] = set()
+        with ExitStack() as listening:
             while True:
                 has_entry = changed.is_set()
                 changed.clear()
+                for topic in await in_thread(self._topics) - followed if has_entry else ():
+                    listening.enter_context(follower().listening(topic, lambda _: changed.set()))
+                    followed.add(topic)
+                    changed.set()  # another may have started before this was followed
                 if (state := await in_thread(self._state)) is None:
                     return
                 if has_entry or state[:2] != shown[:2]:
@@ -41,6 +46,10 @@ class RunSocket(BrowserSocket):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LOOK_SECONDS.get(state[0])):
                         await changed.wait()
+
+    def _topics(self) -> set[Topic]:
+        """The run, its sub-tasks, and the start of any other."""
+        return {self.run_id, f"run:{self.run_id}", *Run.objects.filter(tree=self.run_id).values_list("pk", flat=True)}
 
     def _state(self) -> tuple[str, str, str] | None:
         """Asked as the user, since the run may have used another group's tool by now."""

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from uuid import UUID
 
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from agents.models import Step
+from agents.models import Run, Step, Strategy
 from agents.transcript import Entry, Exchange
 from agents.usage.costs import dollars
 from approvals.arguments.secrets import blotter
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
+from approvals.models import Request
+from approvals.prepared import prepared
 
 _BUDGET = 1_000_000  # of HTML for a whole run; past it, each value is cut short, and says so
 
@@ -35,13 +39,14 @@ class Moment:
         return None if self.step.cost_picodollars is None else dollars(self.step.cost_picodollars)
 
 
-def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment]:
-    blot = blotter_of(transcript)
-    layout = Layout(budget=_BUDGET, whole=reverse("whole_run", args=[transcript[0].step.run_id]) if transcript else "")
+def timeline(run: Run, transcript: list[Entry], *, with_calls: bool = True) -> list[Moment]:
+    blot = blotter_of(transcript, run)
+    layout = Layout(budget=_BUDGET, whole=reverse("whole_run", args=[run.pk]))
 
     def shown(exchange: Exchange) -> ShownCall:
         if exchange.request is None:
-            return ShownCall(exchange, None, layout.text(blot(exchange.error)))
+            said = layout.code(exchange.proposed_json) if exchange.was_skipped else layout.text(blot(exchange.error))
+            return ShownCall(exchange, None, said)
         result = laid_out_result(exchange.request, layout, blot)
         return ShownCall(exchange, layout.code(exchange.shown_json), result)
 
@@ -53,7 +58,7 @@ def timeline(transcript: list[Entry], *, with_calls: bool = True) -> list[Moment
     return [moment(entry) for entry in reversed(transcript)][::-1]  # the latest get the budget first
 
 
-def as_text(transcript: list[Entry]) -> str:
+def as_text(run: Run, transcript: list[Entry]) -> str:
     """The whole conversation, with nothing shortened."""
     lines = []
     for entry in transcript:
@@ -62,8 +67,18 @@ def as_text(transcript: list[Entry]) -> str:
         for exchange in entry.exchanges:
             lines.append(f"--- {exchange.name} {exchange.shown_json}")
             lines += [] if exchange.request and exchange.request.is_open else [exchange.outcome]
-    return blotter_of(transcript)("\n".join(lines))
+    return blotter_of(transcript, run)("\n".join(lines))
 
 
-def blotter_of(transcript: list[Entry]) -> Callable[[str], str]:
-    return blotter(exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request)
+def blotter_of(transcript: list[Entry], run: Run) -> Callable[[str], str]:
+    """For the secrets of its whole tree, which pass from one sub-task to another in their results."""
+    requests = [exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request]
+    if run.is_subtask or run.strategy != Strategy.CONVERSE:
+        requests += _with_secrets(run.tree)
+    return blotter(requests)
+
+
+@prepared
+def _with_secrets(tree: UUID) -> QuerySet[Request]:
+    marked = Q(parameters__contains="writeOnly") | Q(parameters__contains="password")
+    return Request.objects.filter(marked, tree=tree).select_related("current").defer("output")

@@ -1,13 +1,12 @@
 """A run's steps joined with their requests: the conversation, for the model and for people."""
 
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from agents.context.tokens import head
-from agents.models import Run, Step
+from agents.models import Step
 from agents.models.runs import Carried, StoredCall
 from approvals.actors import SYSTEM
 from approvals.arguments.secrets import shown_json
@@ -26,6 +25,7 @@ class Exchange:
     request: Request | None
     proposed_json: str
     error: str
+    was_skipped: bool = False
     result_tokens: int | None = None  # for a model. People get all of it
 
     @property
@@ -41,6 +41,8 @@ class Exchange:
     def outcome(self) -> str:
         """What the model is told: the output, with any edit and any comment, or why there is none."""
         request = self.request
+        if self.was_skipped:
+            return "Not run: this call was skipped, because the run is only a trial. Go on without its result."
         if request is None:
             return f"This call is invalid, so it was not run. {self.error}"
         if request.status == Status.REJECTED:
@@ -114,13 +116,8 @@ def conversation(transcript: list[Entry]) -> list[Entry]:
     return [entry for entry in transcript if entry.step.kind in (Step.Kind.MESSAGE, Step.Kind.REPLY)]
 
 
-def is_out_of_steps(run: Run, transcript: list[Entry]) -> bool:
-    since_last_message = takewhile(lambda entry: entry.step.kind == Step.Kind.REPLY, reversed(conversation(transcript)))
-    return len(list(since_last_message)) >= run.definition.max_steps
-
-
 @prepared
-def _steps(run_id: UUID) -> QuerySet[Step]:
+def steps_of(run_id: UUID) -> QuerySet[Step]:
     return Step.objects.filter(run=run_id)
 
 
@@ -131,7 +128,7 @@ def _requests(run_id: UUID) -> QuerySet[Request]:
 
 def load_transcript(run_id: UUID) -> list[Entry]:
     # Steps first: a reply commits with its requests, so every step read here has its requests by the next query.
-    steps = _steps(run_id)
+    steps = steps_of(run_id)
     requests = {str(request.pk): request for request in _requests(run_id)}
     revised = [request.pk for request in requests.values() if request.current.number > 1]
     proposed = _as_proposed(revised) if revised else {}
@@ -139,9 +136,10 @@ def load_transcript(run_id: UUID) -> list[Entry]:
     def exchange(step: Step, position: int, call: StoredCall) -> Exchange:
         request = requests[call["request"]] if "request" in call else None
         # Providers parse the history, so an invalid call's own arguments can't be sent back.
-        arguments = proposed.get(request.pk, request.current.arguments_json) if request else "{}"
+        arguments = proposed.get(request.pk, request.current.arguments_json) if request else call.get("skipped", "{}")
         # Providers repeat and omit ids, so ours come from the place. Nine characters is what the strictest accept.
-        return Exchange(f"c{step.number:05d}{position:03d}", call["name"], request, arguments, call.get("error", ""))
+        call_id = f"c{step.number:05d}{position:03d}"
+        return Exchange(call_id, call["name"], request, arguments, call.get("error", ""), "skipped" in call)
 
     return [
         Entry(step, [exchange(step, position, call) for position, call in enumerate(step.content.get("calls", []))])

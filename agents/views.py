@@ -10,11 +10,11 @@ from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
 from agents.files.downloads import download
-from agents.models import Assistant, RunStatus
+from agents.models import Assistant, RunStatus, Strategy
 from agents.results import record_tools
-from agents.timeline import as_text, timeline
+from agents.strategies.outline import outline, usage_of
+from agents.timeline import as_text, blotter_of, timeline
 from agents.transcript import load_transcript
-from agents.usage.costs import Usage
 from approvals import limits
 from approvals.access import READERS
 from approvals.errors import Refusal
@@ -27,7 +27,9 @@ _ROWS = 50
 
 @page(*READERS)
 def listing(request: HttpRequest) -> HttpResponse:
-    runs = visible_runs(viewer(request)).defer("task", "output", "metadata", "definition__instructions")
+    runs = (
+        visible_runs(viewer(request)).filter(place="").defer("task", "output", "metadata", "definition__instructions")
+    )
     status, before = request.GET.get("status", ""), request.GET.get("before", "")
     if status in RunStatus.values:
         runs = runs.filter(status=status)
@@ -63,7 +65,8 @@ def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @page(*READERS)
 def whole(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    return plain_text(as_text(load_transcript(visible_run(viewer(request), run_id).pk)))
+    run = visible_run(viewer(request), run_id)
+    return plain_text(as_text(run, load_transcript(run.pk)))
 
 
 @page(*READERS)
@@ -97,13 +100,14 @@ def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
 def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None) -> HttpResponse:
     run = visible_run(viewer(request), run_id)
     transcript = load_transcript(run.pk)
+    plans = {} if run.strategy == Strategy.CONVERSE else outline(run, blotter_of(transcript, run))
     context = {
         "run": run,
         "files": run.folder.listing(),
         "most_files": limits.LISTED_FILES,
-        "timeline": timeline(transcript),
-        "usage": Usage.of([entry.step for entry in transcript]),
-        "is_starter": run.requester == viewer(request) and viewer(request).is_requester,
+        "timeline": [(moment, plans.get(moment.step.number)) for moment in timeline(run, transcript)],
+        "usage": usage_of(run),
+        "is_starter": run.requester == viewer(request) and viewer(request).is_requester and not run.is_subtask,
         "key": uuid4(),
         "refusal": refusal,
     }

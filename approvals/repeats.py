@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Max, QuerySet
 
-from approvals.models import OPEN, Request, Revision, Status
+from approvals.models import OPEN, Kind, Request, Revision, Status
 from approvals.prepared import prepared
 
 
@@ -15,12 +15,12 @@ class Repeat:
     still_rejected: bool
 
 
-def find_repeat(tree: UUID, fingerprint: str, *, read_only: bool, last_message_seq: int) -> Repeat | None:
+def find_repeat(tree: UUID, run: UUID, fingerprint: str, *, read_only: bool, last_message_seq: int) -> Repeat | None:
     equal = _equal_calls(tree, fingerprint)
     rejected = [request for request in equal if request.status == Status.REJECTED]
     if rejected:
-        # A rejection holds until a person says something new.
-        answers = Request.objects.filter(tree=tree, status=Status.ANSWERED)
+        # A rejection holds until a person says something new to this run. Accepting a plan or a budget is not that.
+        answers = Request.objects.filter(run=run, status=Status.ANSWERED, kind=Kind.QUESTION)
         last_answer_seq = answers.aggregate(seq=Max("changed_seq"))["seq"] or 0
         for request in rejected:
             if request.changed_seq > max(last_message_seq, last_answer_seq):

@@ -80,9 +80,9 @@ class Sayso:
         return subprocess.check_output([*SAYSO, *arguments], env=self.environment, text=True).strip()
 
     @contextmanager
-    def serving(self) -> Iterator[psutil.Process]:
+    def serving(self, *flags: str) -> Iterator[psutil.Process]:
         self._connections = threading.local()
-        command = [*SAYSO, "serve", "--port", str(self.port)]
+        command = [*SAYSO, "serve", "--port", str(self.port), *flags]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as server:
             try:
                 until(self._is_up)

@@ -20,6 +20,7 @@ usage: sayso COMMAND [--demo] [...]
   login-link USERNAME    Print a single-use sign-in link
   reset-totp USERNAME    Remove a lost authenticator app
   run ASSISTANT TASK     Start a run, and follow it
+  compare GOALS          Run a file of goals over strategies and models, and score them
   doctor [MODEL]         Check the database, the broker, mail and the models
   audit ACTION           export, verify, checkpoint, key or adopt
 

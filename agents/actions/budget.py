@@ -9,9 +9,9 @@ from decimal import Decimal
 from django.db.models import Sum
 from django.utils import timezone
 
-from agents.actions.end import end
+from agents.actions.end import fail_tree
 from agents.actions.filing import file_for
-from agents.models import RaisedBudget, Run, RunStatus, UsageDay
+from agents.models import RaisedBudget, Run, RunStatus, Step, UsageDay
 from agents.usage.costs import dollars, picodollars
 from agents.usage.days import day_of
 from approvals import canonical
@@ -78,7 +78,7 @@ def take_decision(request: Request) -> list[Run]:
     elif request.status != Status.CANCELLED and (request.status != Status.EXPIRED or key.startswith("run ")):
         said = request.comment or canonical.plain(request.answer)
         for run in runs:
-            end(run, RunStatus.FAILED, actor=SYSTEM, error=f"Its budget was reached, and not raised. {said}".strip())
+            fail_tree(run, f"Its budget was reached, and not raised. {said}".strip(), actor=SYSTEM)
         return []
     return runs  # after a day's or a month's request has expired, there is a new day or month
 
@@ -86,8 +86,8 @@ def take_decision(request: Request) -> list[Run]:
 def _budgets(run: Run) -> Iterator[Budget]:
     assistant, today = run.definition.assistant, day_of()
     if assistant.run_budget:
-        spent = run.steps.aggregate(cost=Sum("cost_picodollars"))["cost"] or 0
-        yield Budget(f"run {run.pk}", "budget for one run", assistant.run_budget, spent)
+        spent = Step.objects.filter(run__tree=run.tree).aggregate(cost=Sum("cost_picodollars"))["cost"] or 0
+        yield Budget(f"run {run.tree}", "budget for one run", assistant.run_budget, spent)
     first = today.replace(day=1)
     for period, limit, start, after in (
         ("daily", assistant.daily_budget, today, today + timedelta(days=1)),

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from agents.access import require_starter
-from agents.models import Run, RunStatus
+from agents.models import ACTIVE, Run, RunStatus, Strategy
 from agents.signals import run_ended
 from approvals.actions.cancel import cancel_requests_of_run
 from approvals.actors import Actor
@@ -24,14 +24,23 @@ _ACTIONS = {
 
 
 def cancel_run(run_id: UUID, *, actor: Actor) -> Run:
+    """With its whole tree."""
     with writing("cancel_run"):
         run = Run.objects.get(pk=run_id)
         require_starter(actor, run)
-        if run.is_active:
-            end(run, RunStatus.CANCELLED, actor=actor)
-        elif run.status != RunStatus.CANCELLED:
-            raise WrongStatus(f"It is too late to cancel: the run has {run.status}.")
+        top = Run.objects.get(pk=run.tree)
+        if top.is_active:
+            end(top, RunStatus.CANCELLED, actor=actor)
+            run.refresh_from_db()
+        elif top.status != RunStatus.CANCELLED:
+            raise WrongStatus(f"It is too late to cancel: the run has {top.status}.")
         return run
+
+
+def fail_tree(run: Run, cause: str, *, actor: Actor) -> None:
+    """Inside an action, for a cause that no other sub-task or plan could get around."""
+    if (top := Run.objects.get(pk=run.tree)).is_active:
+        end(top, RunStatus.FAILED, actor=actor, error=cause)
 
 
 def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: str = "") -> None:
@@ -39,6 +48,13 @@ def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: s
     run.status, run.output, run.error = status, output, storable(error)
     run.due_at, run.ended_at = None, timezone.now()
     update(Run, {"id": run.pk}, status=status, output=output, error=run.error, due_at=None, ended_at=run.ended_at)
-    record(_ACTIONS[status], actor=actor, run=run.pk, details={"output": run.output, "error": run.error})
+    details = {"output": run.output, "error": run.error}
+    if run.is_subtask:
+        record(Action.SUBTASK_ENDED, actor=actor, subject=run.topic, run=run.pk, details=details | {"status": status})
+    else:
+        record(_ACTIONS[status], actor=actor, run=run.pk, details=details)
+    if run.strategy != Strategy.CONVERSE and status != RunStatus.COMPLETED:
+        for subtask in Run.objects.filter(tree=run.pk, status__in=ACTIVE).order_by("created_seq"):
+            end(subtask, RunStatus.CANCELLED, actor=actor)
     cancel_requests_of_run(run.pk, actor=actor, reason=f"Its run was {status}." if not error else "Its run failed.")
     run_ended.send(Run, run=run)

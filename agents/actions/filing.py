@@ -1,10 +1,27 @@
 from agents.models import Run
 from approvals.actions.propose import Checked, Origin, file_request
 from approvals.actors import Actor, Via
-from approvals.models import Request
+from approvals.models import Request, Status
+from approvals.transactions import writing
 
 
 def file_for(run: Run, checked: Checked) -> Request:
     """Inside an action: files a request in the name of whoever started the run."""
-    origin = Origin(run.pk, run.pk, run.definition.assistant.name, run.last_message_seq)
+    origin = Origin(run.pk, run.tree, run.definition.assistant.name, run.last_message_seq)
     return file_request(checked, actor=Actor.of(run.requester, Via.ASSISTANT), origin=origin)
+
+
+class _Skipped(Exception):
+    pass
+
+
+def file_in_trial(run: Run, checked: Checked) -> Request | None:
+    """Only a read that a rule allows is kept. Any other call is taken back whole, so that nobody hears of it."""
+    try:
+        with writing("propose"):
+            request = file_for(run, checked)
+            if not (request.read_only and request.status == Status.APPROVED):
+                raise _Skipped
+    except _Skipped:
+        return None
+    return request

@@ -5,15 +5,17 @@ from uuid import UUID
 from django.db.models import F
 from pydantic import Field
 
-from agents.access import require_starter
+from agents.access import require_starter, require_top
 from agents.actions.wake import queue_if_settled
-from agents.models import Run, RunStatus, Step
+from agents.models import ACTIVE, Run, RunStatus, Step, Strategy
+from agents.models.runs import StepContent
 from approvals.actions.annotate import note_message
 from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.idempotency import Idempotency
 from approvals.inputs import Input, LongText
+from approvals.models import AuditEntry
 from approvals.transactions import writing
 
 Said = Annotated[LongText, Field(pattern=r"\S")]
@@ -27,38 +29,51 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
     """Adds to a run's conversation. Returns the run, and whether the message is new.
 
     A waiting run reads it once its requests have settled, and an ended one goes on. A reply that the model is writing
-    now is dropped, because it hasn't seen the message.
+    now is dropped, because it hasn't seen the message. Sub-tasks that are under way get it too.
     """
     once = Idempotency.of(idempotency_key, message)
     with writing("send_message"):
         run = Run.objects.select_for_update().get(pk=run_id)  # taking a lease doesn't wait for the head of the log
         require_starter(actor, run)
+        require_top(run)
         if once.find(run.steps.all()):
             return run, False
-        number = run.next_step_number()
-        entry = record(Action.RUN_MESSAGE, actor=actor, run=run.pk, details={"step": number, "text": message.text})
-        content = json.dumps({"text": message.text})
-        run.steps.create(
-            number=number,
-            kind=Step.Kind.MESSAGE,
-            content_json=content,
-            author=actor.name,
-            created_at=entry.at,
-            **once.fields,
-        )
-        Run.objects.filter(pk=run.pk).update(
-            status=RunStatus.WAITING,
-            fence=F("fence") + 1,
-            due_at=None,
-            ended_at=None,
-            output="",
-            error="",
-            tries={},
-            windows=run.windows if run.status != RunStatus.FAILED else {},
-            budget=run.budget if run.status == RunStatus.WAITING else "",
-            last_message_seq=entry.seq,
-        )
-        note_message(run.pk, number, actor=actor)
-        queue_if_settled(run.pk)
+        # Unless it only needs more steps, a tree that has ended takes the message as a new goal.
+        restarts = not run.is_active and not (run.status == RunStatus.FAILED and run.is_out_of_steps())
+        content = StepContent(text=message.text)
+        if restarts and run.strategy != Strategy.CONVERSE:
+            content["restarts"] = True
+        details = {"step": run.next_step_number(), "text": message.text}
+        entry = record(Action.RUN_MESSAGE, actor=actor, run=run.pk, details=details)
+        subtasks = list(Run.objects.select_for_update().filter(tree=run.pk, status__in=ACTIVE).exclude(pk=run.pk))
+        _deliver(run, content, entry, actor, once.fields)
+        for subtask in subtasks:
+            _deliver(subtask, content, entry, actor, {})
         run.refresh_from_db()
         return run, True
+
+
+def _deliver(run: Run, content: StepContent, entry: AuditEntry, actor: Actor, once: dict[str, str]) -> None:
+    step = run.steps.create(
+        number=run.next_step_number(),
+        kind=Step.Kind.MESSAGE,
+        content_json=json.dumps(content),
+        author=actor.name,
+        created_at=entry.at,
+        **once,
+    )
+    Run.objects.filter(pk=run.pk).update(
+        status=RunStatus.WAITING,
+        fence=F("fence") + 1,
+        due_at=None,
+        ended_at=None,
+        output="",
+        error="",
+        tries={},
+        steps_taken=0,
+        windows=run.windows if run.status != RunStatus.FAILED else {},
+        budget=run.budget if run.status == RunStatus.WAITING else "",
+        last_message_seq=entry.seq,
+    )
+    note_message(run.pk, step.number, actor=actor)
+    queue_if_settled(run.pk)

@@ -2,10 +2,9 @@ from uuid import UUID
 
 from django.db.models import F
 
-from agents.access import require_starter
+from agents.access import require_starter, require_top
 from agents.actions.wake import queue_if_settled
 from agents.models import Run, RunStatus
-from agents.transcript import is_out_of_steps, load_transcript
 from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
@@ -18,8 +17,9 @@ def resume_run(run_id: UUID, *, actor: Actor) -> Run:
     with writing("resume_run"):
         run = Run.objects.get(pk=run_id)
         require_starter(actor, run)
+        require_top(run)
         if run.status == RunStatus.FAILED:
-            if is_out_of_steps(run, load_transcript(run.pk)):
+            if run.is_out_of_steps():
                 raise WrongStatus("The run has used all its steps. Send it a message to give it more.")
             record(Action.RUN_RESUMED, actor=actor, run=run.pk)
             afresh: dict[str, object] = {"tries": {}, "windows": {}, "budget": "", "error": "", "ended_at": None}

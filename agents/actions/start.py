@@ -9,7 +9,7 @@ from pydantic import Field
 from agents.actions.message import Said
 from agents.files.folder import Folder
 from agents.files.uploads import Uploads, stored
-from agents.models import Assistant, AssistantVersion, Run, RunStatus, Step
+from agents.models import Assistant, AssistantVersion, Model, Run, RunStatus, Step
 from agents.models.runs import StoredFile
 from agents.wakeups import wake_run
 from approvals import canonical, limits
@@ -43,7 +43,20 @@ def start_run(
         return _start(run_id, assignment, files, actor, idempotency_key)
 
 
-def _start(run_id: UUID, assignment: Assignment, files: list[StoredFile], actor: Actor, key: str) -> tuple[Run, bool]:
+def start_trial(assignment: Assignment, strategy: str, model: Model, *, actor: Actor) -> Run:
+    """A run for a comparison. Only the reads that a rule allows really run, and nobody is asked anything."""
+    return _start(uuid4(), assignment, [], actor, "", strategy, model)[0]
+
+
+def _start(
+    run_id: UUID,
+    assignment: Assignment,
+    files: list[StoredFile],
+    actor: Actor,
+    key: str,
+    strategy: str = "",
+    trial_model: Model | None = None,
+) -> tuple[Run, bool]:
     attached = {"files": files} if files else {}
     once = Idempotency.of(key, assignment, **attached)
     metadata = canonical.bounded(assignment.metadata, "metadata", limits.METADATA_BYTES)
@@ -57,7 +70,8 @@ def _start(run_id: UUID, assignment: Assignment, files: list[StoredFile], actor:
         run = Run(
             id=run_id,
             tree=run_id,
-            strategy=definition.strategy,
+            strategy=strategy or definition.strategy,
+            trial_model=trial_model,
             definition=definition,
             requester=requester,
             task=assignment.task,
@@ -73,7 +87,9 @@ def _start(run_id: UUID, assignment: Assignment, files: list[StoredFile], actor:
             "task": run.task,
             "reference": run.reference,
             "metadata_json": metadata,
+            "strategy": run.strategy,
             **attached,
+            **({"trial_model": trial_model.name} if trial_model else {}),
         }
         entry = record(Action.RUN_STARTED, actor=actor, subject=f"assistant:{assistant}", run=run.pk, details=details)
         run.created_seq = run.last_message_seq = entry.seq

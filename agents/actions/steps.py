@@ -9,8 +9,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actions.end import end
-from agents.actions.filing import file_for
+from agents.actions.filing import file_for, file_in_trial
+from agents.actions.steer import finish
 from agents.actions.turn import Turn, put_off
 from agents.actions.wake import queue_if_settled
 from agents.calls import Invalid
@@ -28,7 +28,7 @@ from approvals.actions.propose import Checked
 from approvals.actors import WORKER
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.prepared import insert
+from approvals.prepared import insert, update
 from approvals.text import shortened
 from approvals.transactions import writing
 
@@ -41,22 +41,21 @@ def store_reply(turn: Turn, call: ModelCall, reply: Reply, calls: list[Checked |
     with writing("store_reply"):
         turn.check()
         invalid = [each.error for each in calls if isinstance(each, Invalid)]
-        step = _record(run, call, Step.Kind.REPLY, Action.RUN_STEPPED, text=reply.text, invalid_calls=invalid)
+        step = record_step(run, call, Step.Kind.REPLY, Action.RUN_STEPPED, text=reply.text, invalid_calls=invalid)
         content = StepContent(text=reply.text, calls=[_file(run, each) for each in calls])
         if reply.carried:
             content["carried"] = reply.carried
-        _save(step, content, run)
-        turn.update(status=RunStatus.WAITING, due_at=None, tries={}, waits_for="", draft="")
+        save_reply(turn, step, content)
         if calls:
             queue_if_settled(run.pk)
         else:
-            end(run, RunStatus.COMPLETED, actor=WORKER, output=reply.text)
+            finish(run, RunStatus.COMPLETED, output=reply.text)
 
 
 def store_summary(turn: Turn, call: ModelCall, text: str, covers: list[int]) -> None:
     with writing("store_summary"):
         turn.check()
-        step = _record(turn.run, call, Step.Kind.SUMMARY, Action.RUN_SUMMARISED, text=text)
+        step = record_step(turn.run, call, Step.Kind.SUMMARY, Action.RUN_SUMMARISED, text=text)
         _save(step, StepContent(text=text, covers=covers), turn.run)
         put_off(turn)
 
@@ -74,7 +73,7 @@ def store_failure(turn: Turn, call: ModelCall, error: ProviderError, models: Seq
         if error.fault == Fault.RATE or (error.retry_after and error.fault == Fault.PASSING):
             traffic.pause(model.provider, min(error.retry_after, LONGEST_RETRY_AFTER))
         if pause is None:
-            end(run, RunStatus.FAILED, actor=WORKER, error=str(error))
+            finish(run, RunStatus.FAILED, error=str(error))
         else:
             until = timezone.now() + timedelta(seconds=pause) if pause else None
             put_off(
@@ -98,11 +97,11 @@ def _smaller_window(prompt: Prompt, window: int | None) -> int:
 
 def _store_unused(run: Run, call: ModelCall, cause: str) -> None:
     text = shortened(call.without_key(call.assembly.text), limits.OUTPUT_CHARACTERS)
-    step = _record(run, call, Step.Kind.FAILURE, Action.RUN_CALL_FAILED, error=cause)
+    step = record_step(run, call, Step.Kind.FAILURE, Action.RUN_CALL_FAILED, error=cause)
     _save(step, StepContent(text=text, error=cause), run)
 
 
-def _record(run: Run, call: ModelCall, kind: str, action: Action, **details: Any) -> Step:
+def record_step(run: Run, call: ModelCall, kind: str, action: Action, **details: Any) -> Step:
     tokens, model, number = call.tokens(), call.model, run.next_step_number()
     usage = {
         "input_tokens": tokens.input,
@@ -118,6 +117,14 @@ def _record(run: Run, call: ModelCall, kind: str, action: Action, **details: Any
     return Step(run=run, number=number, kind=kind, author=model.name, **times, **usage)
 
 
+def save_reply(turn: Turn, step: Step, content: StepContent) -> None:
+    """Inside an action. The run then waits, until something queues or ends it."""
+    run = turn.run
+    _save(step, content, run)
+    update(Run, {"id": run.tree}, steps_taken=run.steps_of_tree() + 1)
+    turn.update(status=RunStatus.WAITING, due_at=None, tries={}, waits_for="", draft="")
+
+
 def _save(step: Step, content: StepContent, run: Run) -> None:
     step.content_json = json.dumps(content)
     insert(step)
@@ -127,5 +134,7 @@ def _save(step: Step, content: StepContent, run: Run) -> None:
 def _file(run: Run, call: Checked | Invalid) -> StoredCall:
     if isinstance(call, Invalid):
         return StoredCall(name=call.name, error=call.error)
-    request = file_for(run, call)
-    return StoredCall(name=request.tool or ask.NAME, request=str(request.pk))
+    name, request = call.proposal.tool or ask.NAME, file_in_trial(run, call) if run.is_trial else file_for(run, call)
+    if request is None:
+        return StoredCall(name=name, skipped=call.arguments.masked_text)
+    return StoredCall(name=name, request=str(request.pk))

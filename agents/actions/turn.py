@@ -1,6 +1,6 @@
 """A worker's hold on a run for one call to a model. Taking it, keeping it and putting it off are bookkeeping."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.budget import ask_to_raise, reached_budget
-from agents.actions.end import end
-from agents.models import Run, RunStatus
+from agents.actions.end import fail_tree
+from agents.actions.steer import finish, steer
+from agents.models import Provider, Run, RunStatus
 from agents.wakeups import wake_run, wake_run_later
 from approvals import limits
 from approvals.actors import WORKER
@@ -27,6 +28,7 @@ class LeaseLost(Exception):
 @dataclass(frozen=True)
 class Turn:
     run: Run
+    providers: set[Provider] = field(default_factory=set)  # whose slots it may hold, or have been woken for
 
     def update(self, **changes: Any) -> bool:
         """Whether the turn is still this worker's."""
@@ -56,7 +58,7 @@ def take_turn(run_id: UUID) -> Turn | None:
             fault_point("take_turn:before")
         fault_point("take_turn:after")
         run.__dict__.update(taken)
-        return Turn(run)
+        return Turn(run, {run.definition.model.provider})
     return None
 
 
@@ -91,16 +93,30 @@ def waits_for_budget(turn: Turn) -> bool:
         return False
     with writing("hold_run"):
         turn.check()
-        if budget := reached_budget(turn.run):  # again, as it may just have been raised
+        budget = reached_budget(turn.run)  # again, as it may just have been raised
+        if budget and turn.run.is_trial:
+            fail_tree(turn.run, f"Its {budget.name} was reached, and a trial asks nobody.", actor=WORKER)
+        elif budget:
             turn.update(status=RunStatus.WAITING, due_at=None, budget=budget.key)
             ask_to_raise(turn.run, budget)
         return budget is not None
 
 
-def fail_run(turn: Turn, cause: str) -> None:
+def steer_run(turn: Turn) -> None:
+    """For a run at the top of a tree that has nothing to ask a model just now."""
+    with writing("steer_run"):
+        turn.check()
+        turn.update(status=RunStatus.WAITING, due_at=None)
+        steer(turn.run.pk)
+
+
+def fail_run(turn: Turn, cause: str, *, with_its_tree: bool = False) -> None:
     with writing("fail_run"):
         turn.check()
-        end(turn.run, RunStatus.FAILED, actor=WORKER, error=cause)
+        if with_its_tree:
+            fail_tree(turn.run, cause, actor=WORKER)
+        else:
+            finish(turn.run, RunStatus.FAILED, error=cause)
 
 
 def _lease_end() -> datetime:

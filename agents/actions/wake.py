@@ -10,6 +10,7 @@ from agents.actions.budget import take_decision
 from agents.models import Run, RunStatus
 from agents.usage.days import count_action
 from agents.wakeups import wake_executor, wake_run
+from approvals.actions.cancel import cancel_unasked
 from approvals.models import OPEN, Executor, Kind, Request, Status
 from approvals.prepared import prepared, update
 
@@ -17,6 +18,9 @@ from approvals.prepared import prepared, update
 def on_status_changed(request: Request, **signal: Any) -> None:
     if request.status == Status.APPROVED and request.executor == Executor.WORKER:
         wake_executor(request.pk)
+    elif request.status == Status.PENDING and request.run:  # its claim has sent it back
+        if Run.objects.filter(pk=request.run, trial_model__isnull=False).exists():
+            cancel_unasked(request, reason="It was skipped, because the run is only a trial.")
     elif request.run and request.kind == Kind.BUDGET:
         for run in take_decision(request):
             queue_if_settled(run.pk)

@@ -110,6 +110,17 @@ class Run(models.Model):
         return self.tree != self.pk
 
     @property
+    def topic(self) -> str:
+        """The subject of the audit entries that start and end its tree's sub-tasks."""
+        return f"run:{self.tree}"
+
+    def is_out_of_steps(self) -> bool:
+        return self.steps_of_tree() >= self.definition.max_steps
+
+    def steps_of_tree(self) -> int:
+        return _steps_taken(self.tree)[0] if self.is_subtask else self.steps_taken
+
+    @property
     def is_trial(self) -> bool:
         """It is part of a comparison, so it changes nothing and asks nobody."""
         return self.trial_model_id is not None
@@ -124,6 +135,7 @@ class StoredCall(TypedDict):
     name: str
     request: NotRequired[str]
     error: NotRequired[str]
+    skipped: NotRequired[str]  # in a trial: the arguments of a call that was not filed
 
 
 class Carried(TypedDict):
@@ -140,8 +152,20 @@ class StoredFile(TypedDict):
     sha256: str
 
 
+class Consulted(TypedDict):
+    """What was made of a planner's or a critic's reply."""
+
+    purpose: str  # plan, critique or answer
+    about: NotRequired[str]  # the key of the sub-task that a plan was made after. Empty for the first
+    subtasks: NotRequired[list[str]]  # unless the plan can't be followed
+    is_unreadable: NotRequired[bool]
+    sent_back: NotRequired[dict[str, str]]  # feedback, by the sub-task's key
+
+
 class StepContent(TypedDict):
     text: str
+    consulted: NotRequired[Consulted]
+    restarts: NotRequired[bool]  # a message that is a new goal
     files: NotRequired[list[StoredFile]]  # as they were uploaded
     calls: NotRequired[list[StoredCall]]
     carried: NotRequired[Carried]
@@ -196,3 +220,8 @@ class Step(models.Model):
 @prepared
 def _last_step_number(run_id: uuid.UUID) -> models.QuerySet[Step, int]:
     return Step.objects.filter(run=run_id).order_by("-number").values_list("number", flat=True)[:1]
+
+
+@prepared
+def _steps_taken(run_id: uuid.UUID) -> models.QuerySet[Run, int]:
+    return Run.objects.filter(pk=run_id).values_list("steps_taken", flat=True)

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from approvals.access import require_requester
 from approvals.actions import _transitions as transitions
-from approvals.actors import Actor
+from approvals.actors import SYSTEM, Actor
 from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
 from approvals.models import Executor, Kind, Request, Status
@@ -35,6 +35,11 @@ def cancel_requests_of_run(run: UUID, *, actor: Actor, reason: str) -> None:
     """Inside the action that ends a run, which has checked the actor. What is claimed already still gets its result."""
     for request in _unclaimed_of(run):
         _cancel(request, actor, reason)
+
+
+def cancel_unasked(request: Request, *, reason: str) -> None:
+    """Inside an action, for a pending request that nobody is to be asked about."""
+    _cancel(request, SYSTEM, reason)
 
 
 def open_budget_requests() -> QuerySet[Request]:

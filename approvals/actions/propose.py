@@ -128,6 +128,7 @@ def file_request(
         if origin and proposal.kind != "budget":  # Sayso asks those itself, and never twice at once
             repeat = find_repeat(
                 origin.tree,
+                origin.run,
                 arguments.fingerprint,
                 read_only=request.read_only,
                 last_message_seq=origin.last_message_seq,

@@ -41,6 +41,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "handed_to": request.handed_to or None,
         "requester": request.requester.username,
         "run": str(request.run) if request.run else None,
+        "top_run": str(request.tree) if request.tree else None,
         "reference": request.reference or None,
         "metadata": Verbatim(request.metadata),
         "repeat_of": str(request.repeat_of_id) if request.repeat_of_id else None,

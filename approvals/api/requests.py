@@ -1,6 +1,7 @@
 from typing import Annotated
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field, model_validator
@@ -50,7 +51,9 @@ def create_request(request: HttpRequest, proposal: Proposal) -> HttpResponse:
 def list_requests(request: HttpRequest, listing: Query[Listing]) -> HttpResponse:
     """Oldest first. A page of very large requests ends early, with a `next`."""
     found = visible_requests(caller(request)).filter(created_seq__gt=listing.cursor)
-    found = found.filter(**listing.model_dump(include={"status", "run"}, exclude_none=True))
+    found = found.filter(**listing.model_dump(include={"status"}, exclude_none=True))
+    if listing.run:
+        found = found.filter(Q(run=listing.run) | Q(tree=listing.run))
     items: list[Verbatim] = []
     size, cursor = 0, listing.cursor
     for item in found.order_by("created_seq")[: listing.limit + 1].iterator(chunk_size=20):

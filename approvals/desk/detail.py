@@ -83,8 +83,8 @@ def _standing(request: Request, user: User) -> dict[str, Any]:
 
 
 def with_its_run(request: Request) -> list[Request]:
-    """The request, and the others of its run."""
-    return list(Request.objects.filter(run=request.run).select_related("current")) if request.run else [request]
+    """The request, and the others of its tree of runs."""
+    return list(Request.objects.filter(tree=request.tree).select_related("current")) if request.run else [request]
 
 
 def _shown_elsewhere(request: Request, arguments: dict[str, Any]) -> set[str]:

@@ -82,12 +82,14 @@ def read_draft(form: QueryDict) -> dict[str, Any]:
 
 
 def reshape(draft: dict[str, Any], schema: Schema, change: str) -> None:
-    """Carries out a form's button: add, remove or null, and a place."""
+    """Carries out a form's button: add, remove, up or null, and a place."""
     verb, _colon, place = change.partition(":")
     path = _path(place)
     parent, key = value_at(draft, path[:-1]), path[-1]
     if verb == "remove" and value_at(draft, path) is not None:
         del parent[key]
+    elif verb == "up" and isinstance(parent, list) and isinstance(key, int) and 0 < key < len(parent):
+        parent[key - 1 : key + 1] = parent[key], parent[key - 1]
     elif verb == "null":
         _put(draft, path, Typed("json", "null"))
     elif verb == "add":

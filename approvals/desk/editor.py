@@ -91,6 +91,8 @@ def _buttons(node: Any, parts: list[dict[str, Any]], path: Path, is_removable: b
         buttons += [_button(_("Set a value"), "add", path)] if set(types(parts)) - {"null"} else []
     elif path and "null" in types(parts):
         buttons.append(_button(_("Set to null"), "null", path))
+    if path and isinstance(path[-1], int) and path[-1]:
+        buttons.append(_button(_("Move up"), "up", path))
     label = _("Remove") if isinstance(node, Typed) else _("Remove %s") % _label(path)
     return buttons + ([_button(label, "remove", path)] if is_removable else [])
 

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 import httpx
+from django.db.models import QuerySet
 
 from approvals import canonical, limits
 from approvals.arguments.secrets import blotter
@@ -51,7 +52,7 @@ def hears_of(webhook: Webhook, entry: AuditEntry) -> bool:
     if entry.request and entry.subject:
         return entry.subject.removeprefix("tool:") not in hidden
     # A run's questions and its answer may repeat what any of its tools returned.
-    return not (hidden and entry.run and Request.objects.filter(run=entry.run, tool__in=hidden).exists())
+    return not (hidden and entry.run and _related(entry).filter(tool__in=hidden).exists())
 
 
 def send(delivery: Delivery, webhook: Webhook) -> bool:
@@ -67,9 +68,16 @@ def send(delivery: Delivery, webhook: Webhook) -> bool:
     return True
 
 
+def _related(entry: AuditEntry) -> QuerySet[Request]:
+    """The entry's request, and those of its whole tree of runs."""
+    if not entry.run:
+        return Request.objects.filter(pk=str(entry.request))
+    trees = Request.objects.filter(run=entry.run).values_list("tree", flat=True)
+    return Request.objects.filter(tree=next(iter(trees[:1]), entry.run))
+
+
 def _event(entry: AuditEntry) -> dict[str, Any]:
-    related = Request.objects.filter(**{"run": entry.run} if entry.run else {"pk": entry.request})
-    requests = {request.pk: request for request in related.select_related("current", "requester")}
+    requests = {request.pk: request for request in _related(entry).select_related("current", "requester")}
     blot, details = blotter(requests.values()), json.loads(entry.details or "{}")
     data: dict[str, Any] = {"seq": entry.seq, "actor": entry.actor, "via": entry.via}
     for key in EVENTS[entry.action]:

@@ -10,8 +10,10 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from approvals.actions.checkpoint import adopt_key
+from approvals.actions.people import active_user
 from approvals.actors import OPERATOR
-from approvals.errors import Refusal
+from approvals.errors import InvalidInput, Refusal
+from approvals.models import User
 from sayso.home import SetupError
 
 _DJANGO_OPTIONS = "--version --verbosity --settings --pythonpath --traceback --no-color --force-color --skip-checks"
@@ -69,3 +71,13 @@ def _connect() -> None:
         # Not through the pool, which would keep trying and then report only that it had timed out.
         with connection.wrap_database_errors:
             connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
+
+
+def chosen_requester(username: str | None) -> User:
+    if username:
+        return active_user(username)
+    requesters = list(User.objects.filter(is_requester=True, is_active=True).order_by("username")[:10])
+    if len(requesters) != 1:
+        names = ", ".join(map(str, requesters)) or "there is none yet"
+        raise InvalidInput(f"Name the requester with --as USERNAME ({names}).")
+    return requesters[0]

@@ -133,7 +133,7 @@ def test_the_totals_equal_the_sum_of_the_steps_and_the_csv_agrees(dear, clock, b
     assert report.projections() == {"month": 21, "year": 266}
     audrey = browse("audrey")
     assert 'id="spent" title="$3">$3.00' in audrey.get("/usage").text
-    rows = list(csv.DictReader(audrey.get("/usage.csv").content.decode("utf-8-sig").splitlines()))
+    rows = list(csv.DictReader(audrey.get("/usage.csv").getvalue().decode("utf-8-sig").splitlines()))
     assert (sum(Decimal(row["dollars"]) for row in rows), {row["model"] for row in rows}) == (
         3,
         {"", "small", "'=cheap"},

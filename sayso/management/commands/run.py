@@ -13,14 +13,13 @@ from filelock import FileLock, Timeout
 from agents.actions.start import Assignment, start_run
 from agents.models import Run, RunStatus, Step
 from agents.transcript import Exchange, load_transcript
-from approvals.actions.people import active_user
 from approvals.actors import Actor, Via
 from approvals.errors import InvalidInput
 from approvals.links import absolute
 from approvals.live.follower import last_seq
-from approvals.models import Status, User
+from approvals.models import Status
 from approvals.text import shortened, with_markers
-from sayso.management.base import SaysoCommand
+from sayso.management.base import SaysoCommand, chosen_requester
 
 _POLL_SECONDS = 0.2
 
@@ -46,7 +45,7 @@ class Command(SaysoCommand):
         assignment = Assignment.read({key: options[key] for key in ("assistant", "task", "reference")})
         with ExitStack() as opened:
             uploads = [opened.enter_context(_upload(Path(path))) for path in paths]
-            run, _ = start_run(assignment, actor=Actor.of(_requester(username), Via.COMMAND), uploads=uploads)
+            run, _ = start_run(assignment, actor=Actor.of(chosen_requester(username), Via.COMMAND), uploads=uploads)
         _say(f"Started {absolute(run.get_absolute_url())}")
         if not _server_is_running():
             _say("No server is running on this data folder. The run begins when you start `sayso serve`.")
@@ -69,16 +68,6 @@ def _upload(path: Path) -> "File[bytes]":
         return File(path.open("rb"), path.name)
     except OSError as error:
         raise InvalidInput(f"--file: {path} can't be read: {error.strerror}.") from None
-
-
-def _requester(username: str | None) -> User:
-    if username:
-        return active_user(username)
-    requesters = list(User.objects.filter(is_requester=True, is_active=True).order_by("username")[:10])
-    if len(requesters) != 1:
-        names = ", ".join(map(str, requesters)) or "there is none yet"
-        raise InvalidInput(f"Name the requester with --as USERNAME ({names}).")
-    return requesters[0]
 
 
 def _server_is_running() -> bool:
@@ -106,15 +95,25 @@ def _follow(run: Run) -> None:
 
 
 def _progress(run: Run) -> Iterator[tuple[object, str]]:
+    yield from _conversation(run)
+    for subtask in Run.objects.filter(tree=run.pk).exclude(pk=run.pk).order_by("created_seq"):
+        yield subtask.pk, f"Sub-task: {_one_line(subtask.task)}"
+        yield from _conversation(subtask)
+        if not subtask.is_active:
+            said = _one_line(subtask.output or subtask.error)
+            yield (subtask.pk, subtask.status), f"Sub-task {subtask.status}: {said}"
+
+
+def _conversation(run: Run) -> Iterator[tuple[object, str]]:
     for entry in load_transcript(run.pk):
         if error := entry.step.content.get("error"):
             yield entry.step.pk, f"{entry.step.author} failed: {_one_line(error)}"
         if entry.step.kind == Step.Kind.REPLY and entry.exchanges and entry.step.content["text"]:
             yield entry.step.pk, f"{entry.step.author} says: {_one_line(entry.step.content['text'])}"
         for exchange in entry.exchanges:
-            yield exchange.id, f"{exchange.name} {_one_line(exchange.shown_json)}"
+            yield (run.pk, exchange.id), f"{exchange.name} {_one_line(exchange.shown_json)}"
             if state := _state(exchange):
-                yield (exchange.id, state), f"  {exchange.name}: {state}"
+                yield (run.pk, exchange.id, state), f"  {exchange.name}: {state}"
     if run.budget and run.status == RunStatus.WAITING:
         yield (run.budget, run.fence), f"A budget is reached, so it waits for a person at {absolute('/')}"
 

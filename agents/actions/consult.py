@@ -1,0 +1,47 @@
+"""Stores what a planner or a critic said, and moves its tree on."""
+
+from agents.actions.end import end
+from agents.actions.filing import file_for
+from agents.actions.steer import steer
+from agents.actions.steps import record_step, save_reply
+from agents.actions.turn import Turn
+from agents.models import Run, RunStatus, Step
+from agents.models.runs import Consulted, StepContent, StoredCall
+from agents.providers.client import ModelCall
+from approvals import limits
+from approvals.actions.propose import Checked, Proposal, check
+from approvals.actors import WORKER
+from approvals.audit.vocabulary import Action
+from approvals.text import shortened
+from approvals.transactions import writing
+
+
+def store_consultation(turn: Turn, call: ModelCall, text: str, said: Consulted, cause_of_failure: str = "") -> None:
+    run, content = turn.run, StepContent(text=text, consulted=said)
+    is_reviewed = said.get("subtasks") and run.definition.review_plan and not run.is_trial
+    review = _review_of(run, said) if is_reviewed else None
+    with writing("store_reply"):
+        turn.check()
+        step = record_step(run, call, Step.Kind.REPLY, Action.RUN_STEPPED, text=text, consulted=said)
+        if review:
+            content["calls"] = [StoredCall(name="plan", request=str(file_for(run, review).pk))]
+        save_reply(turn, step, content)
+        if cause_of_failure:
+            end(run, RunStatus.FAILED, actor=WORKER, error=cause_of_failure)
+        elif said["purpose"] == "answer":
+            end(run, RunStatus.COMPLETED, actor=WORKER, output=text)
+        else:
+            steer(run.pk)
+
+
+def _review_of(run: Run, said: Consulted) -> Checked:
+    item = {"type": "string", "pattern": r"\S", "maxLength": limits.TEXT_CHARACTERS}
+    listed = {"type": "array", "items": item, "minItems": 1, "maxItems": run.definition.max_subtasks}
+    proposal = {
+        "kind": "plan",
+        "summary": f"{'A new' if said['about'] else 'The'} plan for: {shortened(run.task, 1000)}",
+        "arguments": {"subtasks": said["subtasks"]},
+        "parameters": {"properties": {"subtasks": listed}, "required": ["subtasks"], "additionalProperties": False},
+        "reference": run.reference,
+    }
+    return check(Proposal.read(proposal))

@@ -1,0 +1,1 @@
+"""Runs goals as trials, over several strategies and models."""

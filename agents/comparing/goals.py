@@ -1,0 +1,93 @@
+"""The goals of a comparison."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import regex
+from pydantic import AfterValidator
+
+from agents.actions.message import Said
+from approvals import limits
+from approvals.encodings import as_saved
+from approvals.errors import InvalidInput, TooLarge
+from approvals.inputs import Input, Key, Text
+
+MOST_GOALS = 10_000
+_FILE_CHARACTERS, _MATCH_SECONDS = 4 * limits.MIB, 5
+
+
+def _pattern(expect: str) -> "regex.Pattern[str]":
+    is_pattern = len(expect) > 2 and expect[0] == expect[-1] == "/"
+    try:
+        return regex.compile(expect[1:-1] if is_pattern else regex.escape(expect), regex.IGNORECASE)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+
+
+def _usable(expect: str) -> str:
+    _pattern(expect)
+    return expect
+
+
+class Goal(Input):
+    goal: Said
+    expect: Annotated[Text, AfterValidator(_usable)] = ""
+    reference: Key = ""
+
+    def is_met_by(self, output: str) -> bool:
+        try:
+            return _pattern(self.expect).search(output, timeout=_MATCH_SECONDS) is not None
+        except TimeoutError:
+            return False
+
+
+def goals_in(document: Any) -> list[Goal]:
+    """A list, by itself or under `goals`, of texts or objects."""
+    items = document.get("goals") if isinstance(document, dict) and len(document) == 1 else document
+    if not isinstance(items, list) or not items:
+        raise InvalidInput("It must hold a list of goals, each a text or an object with `goal` and `expect`.")
+    if len(items) > MOST_GOALS:
+        raise TooLarge(f"It has {len(items):,} goals, and the limit is {MOST_GOALS:,}.")
+    goals = []
+    for number, item in enumerate(items, 1):
+        values = item if isinstance(item, dict) else {"goal": item}
+        if type(values.get("expect")) not in (str, bool, list, dict, type(None)):  # such as `expect: 42`
+            values = values | {"expect": str(values["expect"])}
+        try:
+            goals.append(Goal.read(values))
+        except InvalidInput as refusal:
+            raise InvalidInput(f"Goal {number}: {refusal.detail}") from None
+    return goals
+
+
+def read_lines(path: Path) -> list[Any]:
+    """A goal on each line, or a CSV file with a column named goal."""
+    try:
+        with path.open("rb") as file, as_saved(file) as text:
+            content = text.read(_FILE_CHARACTERS + 1).removesuffix("\x1a")
+    except OSError as error:
+        raise InvalidInput(f"It can't be read: {error.strerror}.") from None
+    if len(content) > _FILE_CHARACTERS:
+        raise TooLarge(f"It is over the limit of {_FILE_CHARACTERS:,} characters.")
+    if path.suffix.lower() == ".txt":
+        return [line.strip() for line in content.split("\n") if line.strip()]
+    header = re.search(r'^(?:[^\n]{0,200}?([,;\t]))? *"?goal"? *(?:([,;\t])|$)', content, re.IGNORECASE | re.MULTILINE)
+    if not header:
+        raise InvalidInput("It needs a header with a column named goal.")
+    rows = csv.reader(
+        io.StringIO(content[header.start() :]),
+        delimiter=header[2] or header[1] or ",",
+        strict=True,
+        skipinitialspace=True,
+    )
+    try:
+        names, *cells = ([cell.strip() for cell in row] for row in rows if "".join(row).strip())
+    except csv.Error as error:
+        raise InvalidInput(f"Line {content.count(chr(10), 0, header.start()) + rows.line_num}: {error}.") from None
+    for number, row in enumerate(cells, 1):
+        if any(row[len(names) :]):
+            raise InvalidInput(f"Goal {number} has more cells than the header. Put a goal with commas in quotes.")
+    return [{name.lower(): cell for name, cell in zip(names, row, strict=False) if cell} for row in cells]

@@ -1,0 +1,49 @@
+"""A turn of a run that talks: its assistant's next reply, or first a summary of what no longer fits."""
+
+from dataclasses import asdict
+from functools import partial
+
+from asgiref.sync import async_to_sync
+
+from agents.actions.steps import store_summary
+from agents.actions.turn import Turn, put_off
+from agents.asking import admitted, models_of, next_model
+from agents.autogen.converse import converse
+from agents.calls import offers
+from agents.context.summary import plain_notes, summary_prompt
+from agents.context.tokens import head
+from agents.context.window import Window, fit
+from agents.providers.client import ModelCall
+from agents.providers.errors import ProviderError
+from agents.providers.replies import Reply
+from agents.providers.tries import Tries
+from agents.timeline import blotter_of
+from agents.transcript import load_transcript
+
+
+def talk(turn: Turn, recalled: str) -> None:
+    run, definition = turn.run, turn.run.definition
+    transcript, models, offered, tries = load_transcript(run.pk), models_of(run), offers(run), Tries(**run.tries)
+    model = next_model(run, models)
+    try:
+        window = fit(run, transcript, model, offered)
+    except ProviderError:
+        tries.given_up.append(model.name)
+        if tries.next_of(models) is None:
+            raise
+        put_off(turn, tries=asdict(tries))  # a fallback may have more room
+        return
+    if not window.to_summarise:
+        if asker := admitted(turn, model, models, blotter_of(transcript, run)):
+            converse(asker, window.entries, offered)
+        return
+    if definition.summary_model:
+        models = [definition.summary_model, *models]
+        model = tries.next_of(models) or model
+    if asker := admitted(turn, model, models, None):
+        async_to_sync(asker.ask)(summary_prompt(run, window, model), partial(_store_summary, turn, window))
+
+
+def _store_summary(turn: Turn, window: Window, call: ModelCall, reply: Reply) -> None:
+    covers = sorted([*window.covered, *(entry.step.number for entry in window.to_summarise)])
+    store_summary(turn, call, head(reply.text.strip(), window.summary_tokens) or plain_notes(window), covers)

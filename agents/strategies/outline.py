@@ -1,0 +1,81 @@
+"""A tree of runs for its page: each plan's sub-tasks, with their state, tokens and cost."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from agents.models import Run, RunStatus, Step
+from agents.strategies.tree import Attempt, Subtask, Tree
+from agents.usage.costs import Usage
+from approvals.desk.values import Layout
+from approvals.models import Request, Status
+from approvals.prepared import prepared
+
+_BUDGET = 400_000
+
+
+@dataclass(frozen=True)
+class Node:
+    text: str
+    status: RunStatus | None  # None until it starts
+    was_refused: bool
+    runs: list[UUID]
+    usage: Usage
+    result: SafeString | None
+    feedback: list[str]
+    asking: list[Request]
+    children: list["Node"]
+
+
+@prepared
+def steps_under(run_id: UUID) -> QuerySet[Step]:
+    """Of a whole tree."""
+    return Step.objects.filter(run__tree=run_id).defer("content_json").order_by()
+
+
+@prepared
+def _own_steps(run_id: UUID) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id).defer("content_json")
+
+
+def usage_of(run: Run) -> Usage:
+    """With its sub-tasks'."""
+    return Usage.of((_own_steps if run.is_subtask else steps_under)(run.pk))
+
+
+def outline(run: Run, blot: Callable[[str], str]) -> dict[int, list[Node]]:
+    """By the step of each goal's own plan. A plan that was made after a sub-task lies under that sub-task."""
+    tree, layout, steps = Tree(run), Layout(budget=_BUDGET), defaultdict(list)
+    for step in steps_under(run.pk):
+        steps[step.run_id].append(step)
+    followed: dict[str, list[Step]] = defaultdict(list)
+    for step in tree.all_steps:
+        if "subtasks" in step.content.get("consulted", {}):
+            review = tree.review_of(step)
+            if review is None or review.is_open or review.answer == "true":
+                followed[step.content["consulted"]["about"]].append(step)
+
+    def result(attempt: Attempt) -> SafeString | None:
+        layout.whole = reverse("whole_run", args=[attempt.id])
+        return layout.text(blot(text)) if (text := attempt.output or attempt.error) else None
+
+    def node(subtask: Subtask) -> Node:
+        runs, last = [attempt.id for attempt in subtask.attempts], next(reversed(subtask.attempts), None)
+        return Node(
+            text=blot(subtask.text),
+            status=RunStatus(last.status) if last else None,
+            was_refused=subtask.was_refused,
+            runs=runs,
+            usage=Usage.of(step for run_id in runs for step in steps[run_id]),
+            result=result(last) if last else None,
+            feedback=[*map(blot, subtask.feedback)],
+            asking=[r for r in tree.requests if r.run in runs and r.status in (Status.PENDING, Status.UNKNOWN)],
+            children=[node(each) for plan in followed.get(subtask.key, ()) for each in tree.subtasks_of(plan)],
+        )
+
+    return {plan.number: [*map(node, tree.subtasks_of(plan))] for plan in followed.get("", ())}

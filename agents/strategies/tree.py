@@ -1,0 +1,118 @@
+"""A tree of runs as its strategy sees it. It is read from the rows, and nothing else remembers where a run is."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+
+from agents.models import Run, RunStatus, Step
+from agents.models.runs import Consulted
+from agents.transcript import steps_of
+from approvals.models import Kind, Request, Status
+from approvals.prepared import prepared
+
+RESULT_CHARACTERS = 40_000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A sub-task's own run."""
+
+    id: UUID
+    status: str
+    output: str
+    error: str
+    was_refused: bool  # one of its calls got no approval
+
+    @property
+    def is_over(self) -> bool:
+        """One that was cancelled with its tree goes on when the tree does."""
+        return self.status in (RunStatus.COMPLETED, RunStatus.FAILED)
+
+
+@dataclass(frozen=True)
+class Subtask:
+    key: str  # its plan's step, and its position there
+    text: str
+    attempts: list[Attempt]
+    feedback: list[str]  # from the critic, each time that it was sent back
+
+    @property
+    def is_under_way(self) -> bool:
+        return bool(self.attempts) and not self.attempts[-1].is_over
+
+    @property
+    def was_refused(self) -> bool:
+        return any(attempt.was_refused for attempt in self.attempts)
+
+    @property
+    def has_failed(self) -> bool:
+        """A refusal is no failure: nothing may be tried in its place."""
+        return bool(self.attempts) and self.attempts[-1].status == RunStatus.FAILED and not self.was_refused
+
+
+@prepared
+def _children(tree: UUID) -> QuerySet[Run, tuple[Any, ...]]:
+    texts = (Left(name, RESULT_CHARACTERS + 1) for name in ("output", "error"))
+    return (
+        Run.objects.filter(tree=tree, place__gt="").order_by("created_seq").values_list("place", "pk", "status", *texts)
+    )
+
+
+@prepared
+def _refused_runs(tree: UUID) -> QuerySet[Request, UUID | None]:
+    refused = Request.objects.filter(tree=tree, status__in=[Status.REJECTED, Status.EXPIRED], kind=Kind.ACTION)
+    return refused.values_list("run", flat=True)
+
+
+@prepared
+def _notable_requests(tree: UUID) -> QuerySet[Request]:
+    """All but the lookups that went well."""
+    requests = Request.objects.filter(tree=tree).exclude(read_only=True, status=Status.SUCCEEDED)
+    requests = requests.annotate(output_start=Left("output", 1000)).defer("output")
+    return requests.select_related("current").order_by("created_seq")
+
+
+class Tree:
+    def __init__(self, run: Run) -> None:
+        self.run, self.definition, self.all_steps = run, run.definition, steps_of(run.pk)
+        # A message to a run that has ended is a new goal, with plans of its own.
+        start = max(index for index, step in enumerate(self.all_steps) if not index or step.content.get("restarts"))
+        self.earlier_steps, self.steps = self.all_steps[:start], self.all_steps[start:]
+        refused = set(_refused_runs(run.pk))
+        self.attempts: defaultdict[str, list[Attempt]] = defaultdict(list)
+        for place, run_id, *state in _children(run.pk):
+            self.attempts[place.rpartition(".")[0]].append(Attempt(run_id, *state, was_refused=run_id in refused))  # type: ignore[misc]
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        return _notable_requests(self.run.pk)
+
+    def consulted(self, purpose: str) -> list[tuple[Step, Consulted]]:
+        """For the present goal."""
+        found = ((step, step.content.get("consulted")) for step in self.steps)
+        return [(step, said) for step, said in found if said and said["purpose"] == purpose]
+
+    def review_of(self, plan: Step) -> Request | None:
+        ids = [call["request"] for call in plan.content.get("calls", ())]
+        return next(request for request in self.requests if str(request.pk) in ids) if ids else None
+
+    def subtasks_of(self, plan: Step) -> list[Subtask]:
+        """As the reviewer left them, if there was one."""
+        review = self.review_of(plan)
+        texts = review.current.arguments["subtasks"] if review else plan.content["consulted"].get("subtasks", [])
+        verdicts = [step.content.get("consulted", {}).get("sent_back", {}) for step in self.all_steps]
+        keys = (f"{plan.number}.{position}" for position in range(1, len(texts) + 1))
+        return [
+            Subtask(key, text, self.attempts.get(key, []), [verdict[key] for verdict in verdicts if key in verdict])
+            for key, text in zip(keys, texts, strict=True)
+        ]
+
+    def interrupted(self) -> list[Attempt]:
+        """Those of the present goal that were cancelled because the run failed."""
+        current = (each for key, each in self.attempts.items() if int(key.partition(".")[0]) > self.steps[0].number)
+        return [attempt for each in current for attempt in each if attempt.status == RunStatus.CANCELLED]
