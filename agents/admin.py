@@ -18,10 +18,10 @@ from approvals.addresses import masked_headers
 from approvals.admin.base import ActionAdmin, ActionForm
 from approvals.errors import Refusal
 from approvals.facts.specs import as_stated, with_credentials
-from approvals.models import Tool
+from approvals.models import Risk, Tool
 
 _SETTINGS = ("kind", "url", "method", "timeout")
-_OPEN_KINDS = [name for name in KINDS if name not in ("python", "shell", "mcp")]  # those three reach the server's code
+_OPEN_KINDS = [name for name in KINDS if name not in ("python", "shell", "web", "mcp")]  # only apply makes those
 
 
 class JsonField(forms.CharField):
@@ -114,16 +114,17 @@ class ToolForm(ActionForm):
         help_text="A {name} in the path takes that argument.",
     )
     method = forms.ChoiceField(choices=[(name, name) for name in ("POST", "GET", "PUT", "PATCH", "DELETE")])
-    timeout = forms.FloatField(initial=30, required=False, help_text="Seconds.")
+    timeout = forms.FloatField(required=False, help_text="Seconds. Default: its kind's.")
+    risk = forms.ChoiceField(choices=[("", "Its kind's"), *Risk.choices], required=False)
 
-    settings = JsonField('The other keys of its kind, such as {"hosts": ["example.com"]}.')
+    settings = JsonField('The other keys of its kind, such as {"max_rows": 500}.')
     parameters = JsonField("A JSON Schema for the arguments. Most built-in kinds have their own.")
     facts = JsonField('Lookups for reviewers and rules, such as {"order": {"url": "…/{order}", "watch": ["total"]}}.')
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if not self.instance.pk:
-            self.initial.update(parameters=None, facts=None)
+            self.initial.update(parameters=None, facts=None, risk="")
             return
         execution, spec = self.instance.execution, kind_of(self.instance).spec
         self.initial.update({"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution})
@@ -152,7 +153,7 @@ class ToolForm(ActionForm):
         fixed = [key for key in ("read_only", "repeatable") if get_origin(spec.model_fields[key].annotation) is Literal]
         unsaid = [key for key in ("title", "description") if not values[key] and not self.instance.pk]
         values = {key: value for key, value in values.items() if key in spec.model_fields and key not in fixed + unsaid}
-        values["group"] = values["group"] and values["group"].name
+        values["group"], values["risk"] = values["group"] and values["group"].name, values["risk"] or None
         configure.save_tool(read_tool(stated | values), actor=self.actor)
 
 

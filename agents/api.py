@@ -11,6 +11,7 @@ from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
 from agents.actions.start import Assignment, start_run
 from agents.files.downloads import download
+from agents.files.uploads import uploads_of
 from agents.models import Run, RunStatus
 from agents.strategies.outline import usage_of
 from approvals import canonical
@@ -25,8 +26,8 @@ router = Router()
 @router.post("")
 def create_run(request: HttpRequest) -> HttpResponse:
     is_form = request.content_type == "multipart/form-data"
+    uploads = uploads_of(request) if is_form else []
     assignment = Assignment.read(_form_fields(request) if is_form else json_body(request))
-    uploads = [upload for _, named in request.FILES.lists() for upload in named] if is_form else []
     run, is_new = start_run(
         assignment, actor=actor_of(request), idempotency_key=idempotency_key(request), uploads=uploads
     )

@@ -37,7 +37,7 @@ APPROVAL_STAYS_FRESH = timedelta(hours=24)
 LEASE_SECONDS = 30
 LONGEST_LEASE_SECONDS = 24 * 3600
 ATTEMPTS = 3
-TRACKED_ATTEMPTS = 10  # for a tool that goes on where it stopped
+TRACKED_ATTEMPTS = 12  # for a tool that goes on where it stopped. The pauses double, and add up to an hour
 RESERVATION_LASTS = timedelta(minutes=3)
 BULK_DECISIONS = 100
 SIGN_IN_LINK_LASTS = timedelta(minutes=15)

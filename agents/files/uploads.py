@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from pathlib import PureWindowsPath
 from typing import Any
 
+from django.core.exceptions import TooManyFilesSent
 from django.core.files import File
+from django.core.files.uploadhandler import FileUploadHandler
+from django.http import HttpRequest
 
 from agents.files.folder import Folder, clean_path
 from agents.models import Run
 from agents.models.runs import StoredFile
 from approvals import limits
-from approvals.errors import InvalidInput, TooLarge
+from approvals.errors import BadRequest, InvalidInput, TooLarge
 
 Uploads = Sequence["File[Any]"]
 
@@ -45,3 +48,29 @@ def _by_name(uploads: Uploads) -> dict[str, "File[Any]"]:
             raise InvalidInput(f"files: two are named {name!r}.")
         named[name] = upload
     return named
+
+
+class _Witness(FileUploadHandler):
+    """Django drops a file without a word if the body ends in the middle of it."""
+
+    was_cut = False
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> bytes:
+        return raw_data
+
+    def file_complete(self, file_size: int) -> None: ...
+
+    def upload_interrupted(self) -> None:
+        self.was_cut = True
+
+
+def uploads_of(request: HttpRequest) -> Uploads:
+    """Before anything else reads the body."""
+    request.upload_handlers = [witness := _Witness(request), *request.upload_handlers]
+    try:
+        uploads = [upload for _, named in request.FILES.lists() for upload in named]
+    except TooManyFilesSent:
+        raise TooLarge(f"files: a run can start with {limits.UPLOADED_FILES} files.") from None
+    if witness.was_cut and witness.file_name is not None:
+        raise BadRequest("The body ends in the middle of a file.")
+    return uploads

@@ -28,6 +28,9 @@ def merge_preview(request: Request, arguments: dict[str, Any], recipients: Recip
         "skipped": [(_cells(row), cause) for cause, row in islice(with_causes(recipients), shown)],
         "blanks": {name: count for name, count in blanks.items() if count},
         "overlap": _overlap(request, recipients) if request.status == Status.PENDING else [],
+        "unsent": len(recipients.rows) - messages_of(request).filter(state=State.SENT).count()
+        if request.attempts
+        else 0,
         "shown": ":50",
     }
 

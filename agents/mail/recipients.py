@@ -16,6 +16,7 @@ from approvals.errors import InvalidArguments
 ADDRESS = "email"
 INVALID, DUPLICATE = "invalid", "duplicate"
 _PLACEHOLDER = re.compile(r"\{\{?\s*([^\W\d]\w*)\s*\}?\}")
+_NEAR_MISS = re.compile(r"\{[^{}\n]{0,100}\}")
 _KIND = "recipients"
 _COLUMNS, _CELL_CHARACTERS = 20, 1000
 
@@ -73,6 +74,9 @@ class Recipients:
 
 
 def placeholders(*templates: str) -> list[str]:
+    for template in templates:
+        if odd := _NEAR_MISS.search(_PLACEHOLDER.sub("", template)):
+            raise InvalidArguments(f"arguments: {odd[0]} is not a placeholder. Use a column's name alone, as {{name}}.")
     return list(dict.fromkeys(name.lower() for template in templates for name in _PLACEHOLDER.findall(template)))
 
 

@@ -11,8 +11,10 @@ from approvals.actions._waiting import revised_fields
 from approvals.actions.expire import expire
 from approvals.actions.votes import add_vote
 from approvals.actors import Actor
+from approvals.addresses import placeholders
+from approvals.arguments import schemas
 from approvals.arguments.calls import Arguments, prepare
-from approvals.arguments.secrets import unmasked
+from approvals.arguments.secrets import shown_arguments, unmasked
 from approvals.audit.vocabulary import Action
 from approvals.errors import (
     AlreadyDecided,
@@ -24,12 +26,13 @@ from approvals.errors import (
     StaleRevision,
     UnreadMessage,
 )
+from approvals.facts.found import watched_changes
 from approvals.in_force import in_force
 from approvals.inputs import Input, Text
 from approvals.models import Kind, Request, Status, Then, Tool, User
 from approvals.quorum import is_met
 from approvals.rules.judge import Verdict, judge
-from approvals.text import shortened, with_words
+from approvals.text import shortened, storable, with_words
 from approvals.transactions import writing
 
 
@@ -77,9 +80,12 @@ def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
     deciding_user(actor, request)
     _check_open(request, vote)
     _check_fit(request, vote)
-    edit = rehearse_edit(request, vote.arguments)
+    # What the tool fixed at the proposal, such as a frozen list, isn't worked out anew because an edit leaves it out.
+    fixed = schemas.load(request.parameters).read_only_names() if request.tree else []
+    given = {name: value for name, value in shown_arguments(request).items() if name in fixed} | vote.arguments
+    edit = rehearse_edit(request, given)
     # An edit is approved as it is made, so the editor would never see what a validator had made of it.
-    if not _keeps(edit.value, unmasked(request, vote.arguments)):
+    if not _keeps(edit.value, unmasked(request, given)):
         shown = shortened(edit.masked_text, 1000)
         raise InvalidArguments(f"The tool would change these arguments: it would run with {shown}")
     return edit
@@ -103,10 +109,12 @@ def _keeps(result: Any, given: Any) -> bool:
 
 def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User, actor: Actor) -> None:
     if edit and edit.text != request.current.arguments_json:
-        verdict = _judge_edit(request, edit)
+        verdict, moved = _judge_edit(request, edit), _moved_facts(request, edit)
         fields = revised_fields(request, verdict.demands)
-        details = transitions.add_revision(request, request.current.number + 1, edit, verdict, editor=reviewer)
-        fields |= transitions.listing_fields(request, edit, Tool.objects.filter(name=request.tool).first())
+        details = transitions.add_revision(
+            request, request.current.number + 1, edit, verdict, editor=reviewer, note=moved
+        )
+        fields |= transitions.listing_fields(request, edit, in_force().tools.get(request.tool))
         transitions.change(
             request,
             Action.EDITED,
@@ -115,6 +123,8 @@ def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User,
             current=request.current,
             **fields,
         )
+        if moved:  # the edit stands, but its approval rested on what is no longer so
+            return
     if request.demands.comment and not with_words(vote.comment):
         raise CommentRequired(_("A rule demands a comment with each decision on this request."))
     if vote.decision == "reject":
@@ -124,6 +134,17 @@ def _apply(request: Request, vote: Vote, edit: Arguments | None, reviewer: User,
     else:
         answer = canonical.bounded(True if vote.answer is None else vote.answer, "answer", limits.ARGUMENTS_BYTES)
         transitions.answer(request, answer, actor=actor, comment=vote.comment)
+
+
+def _moved_facts(request: Request, edit: Arguments) -> str:
+    """How the watched facts have changed, among those that the edit asks the same question of."""
+    tool, before = in_force().tools.get(request.tool), request.current.arguments
+    same = {
+        name: lookup
+        for name, lookup in (tool.facts if tool else {}).items()
+        if all(before.get(key) == edit.value.get(key) for key in placeholders(lookup["url"]))
+    }
+    return storable(watched_changes(same, request.current.facts, edit.facts))
 
 
 def _check_open(request: Request, vote: Vote) -> None:

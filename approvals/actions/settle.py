@@ -105,7 +105,9 @@ def _take(request: Request, outcome: str, output: str, actor: Actor, attempt: st
     if is_final:
         _finish(request, outcome, actor, output, reported=outcome)
     elif in_time and _has_attempts_left(request, account):
-        _await_retry(request, actor, output, delay=timedelta(seconds=request.attempts))
+        _await_retry(
+            request, actor, output, delay=timedelta(seconds=2**request.attempts if account else request.attempts)
+        )
     elif in_time:
         _finish(request, _when_in_doubt(request), actor, output, reported=outcome)
     elif request.reported != outcome:

@@ -102,6 +102,10 @@ class Schema:
 
         return visit(arguments, _Place(self, [self.root]), ()) if self.has_secrets else arguments
 
+    def read_only_names(self) -> list[str]:
+        names = property_names(self.parts_at(()))
+        return [name for name in names if any(part.get("readOnly") is True for part in self.parts_at((name,)))]
+
     def in_order(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """With each object's keys in the order of the schema's properties, which its author chose."""
 

@@ -6,6 +6,7 @@ from django.utils.safestring import SafeString
 
 from approvals.desk.diff import Difference, differences
 from approvals.desk.values import Layout
+from approvals.facts.found import Facts
 from approvals.in_force import in_force
 from approvals.models import Request
 
@@ -28,19 +29,23 @@ class ShownFacts:
 
 def laid_out_facts(request: Request) -> ShownFacts:
     revision, facts = request.current, request.current.facts
-    if not revision.facts_json:
-        return ShownFacts([], [])
-    tool = in_force().tools.get(request.tool)
-    each = [
+    # An edit may name another order, whose facts are no change.
+    if not revision.facts_json or revision.number == 1 or (revision.editor_id and not revision.note):
+        return ShownFacts(each_fact(request, facts), [])
+    before = request.revisions.get(number=revision.number - 1).facts.values
+    changes = differences("", {name: before.get(name) for name in facts.values}, facts.values)
+    return ShownFacts(each_fact(request, facts), changes)
+
+
+def each_fact(request: Request, facts: Facts) -> list[ShownFact]:
+    names = [*facts.errors, *facts.values]
+    tool = in_force().tools.get(request.tool) if names else None
+    return [
         ShownFact(
             name,
             Layout(budget=_BUDGET, compact=True).value(facts.values[name]) if name in facts.values else None,
             facts.errors.get(name, ""),
             tool.facts.get(name, {}).get("watch", []) if tool else [],
         )
-        for name in (*facts.errors, *facts.values)
+        for name in names
     ]
-    if revision.number == 1 or revision.editor_id:  # an edit may name another order, whose facts are no change
-        return ShownFacts(each, [])
-    before = request.revisions.get(number=revision.number - 1).facts.values
-    return ShownFacts(each, differences("", {name: before.get(name) for name in facts.values}, facts.values))

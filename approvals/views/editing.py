@@ -15,6 +15,7 @@ from approvals.arguments.secrets import remasked, shown_arguments
 from approvals.desk import drafts
 from approvals.desk.diff import differences
 from approvals.desk.editor import form_of
+from approvals.desk.facts import each_fact
 from approvals.desk.values import Layout
 from approvals.errors import InvalidInput, Refusal, StaleRevision
 from approvals.models import Request, Role
@@ -74,6 +75,7 @@ def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
     return {
         "changes": changes,
         "edited": edit.value,
+        "facts": each_fact(item, edit.facts),
         "arguments": Layout().arguments(schemas.load(item.parameters).in_order(edit.masked)),
         "arguments_json": drafts.raw_json(result),
     }

@@ -99,6 +99,17 @@ def test_an_edit_is_judged_by_the_facts_of_its_own_arguments(orders):
     assert (request.status, request.current.facts.values) == ("pending", {"order": {"total": 7}})
 
 
+def test_an_edit_does_not_carry_an_approval_past_a_changed_fact(orders, browse):
+    request = file()
+    orders["A-17"] = {"total": 157}
+    form = {"revision": 1, "mode": "raw", "change": "review", "raw": '{"order": "A-17", "amount": 40}'}
+    assert "157" in browse("ana").post(f"/desk/{request.pk}/edit", form).text
+    edited = vote(request, arguments=refund_of(40))
+    assert (edited.status, edited.voters, edited.current.arguments["amount"]) == ("pending", [], 40)
+    assert "Changed since the last review" in browse("ana").get(request.get_absolute_url()).text
+    assert take(vote(edited)).status == "executing"
+
+
 def test_a_request_that_changes_during_the_lookup_is_not_claimed_on_it(orders, model):
     request, usual = vote(file()), model.on_effect
     model.on_effect = lambda effect: cast.race(lambda: declare(model, timeout=9)) and usual(effect)

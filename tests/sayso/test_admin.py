@@ -136,3 +136,9 @@ def test_saving_an_untouched_assistant_makes_no_version(model, browse):
 def test_an_admin_cannot_lock_themselves_out(browse):
     root = User.objects.get(username="root")
     assert "your own admin role" in browse("root").post(url(User, "change", root.pk), {"is_admin": "on"}).text
+
+
+def test_a_new_built_in_tool_gets_its_kinds_defaults(browse):
+    browse("root").post(url(Tool, "add"), {"name": "m", "kind": "mail_merge", "method": "POST", "active": "on"})
+    tool = Tool.objects.get()
+    assert (tool.risk, tool.execution["timeout"], tool.repeatable, bool(tool.title)) == ("high", 3600, True, True)

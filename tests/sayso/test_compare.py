@@ -5,10 +5,12 @@ import pytest
 from agents.actions.start import Assignment, start_trial
 from agents.advance import advance
 from agents.comparing.goals import goals_in, read_lines
-from agents.models import Model, Run
+from agents.models import Assistant, Model, Run
 from approvals.errors import InvalidInput
 from approvals.models import AuditEntry, Request
+from sayso.config.files import read_configuration
 from tests.support import cast
+from tests.support.examples import EXAMPLES
 from tests.support.server import sayso
 from tests.support.team import Team
 from tests.support.upstream import call
@@ -65,6 +67,13 @@ def test_a_trial_asks_nobody_when_a_rule_changes_or_a_budget_is_reached(model):
     cast.rule("review", "true")
     cast.work()
     assert (Request.objects.get().status, "a trial asks nobody" in Run.objects.get().error) == ("cancelled", True)
+
+
+def test_the_examples_can_be_read(people):
+    for name in ("shop.yaml", "team.yaml"):
+        cast.configure(**read_configuration(EXAMPLES / name))
+    assert sorted(Assistant.objects.values_list("strategy", flat=True)) == ["converse", "fanout", "orchestrate", "plan"]
+    assert goals_in(read_configuration(EXAMPLES / "goals.yaml"))[2].is_met_by("It was NOT refunded.")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from http.client import HTTPConnection
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.test.client import encode_multipart
 
 from agents.files.diff import line_diff
 from agents.files.folder import Folder
@@ -99,6 +100,14 @@ def test_no_link_leaves_the_folder_and_no_pipe_holds_a_reader(model, tmp_path):
     assert ([file.path for file in folder.listing()], (outside / "secret").read_text()) == (["a", "file"], "secret")
 
 
+def test_an_edit_that_leaves_out_what_it_replaces_overwrites_nothing_unseen(proposed):
+    tool("write_file")
+    request = proposed({"path": "a", "content": "new"}, files={"a": b"old"})
+    Folder(request.tree).write("a", [b"changed"])
+    with pytest.raises(Refusal, match="would change these arguments"):
+        vote(request, arguments={"path": "a", "content": "edited"})
+
+
 def test_an_outside_agent_cannot_call_a_built_in_tool(people):
     tool("list_files")
     with pytest.raises(InvalidInput, match="only a hosted assistant"):
@@ -125,6 +134,9 @@ def test_an_upload_through_the_api_is_idempotent_and_a_refused_one_leaves_nothin
     assert (run["metadata"], upload(b"one").json()["id"], upload(b"two").status_code) == ({"a": 1}, run["id"], 409)
     assert "two are named" in upload(b"a", b"b", key="2").json()["detail"]
     assert upload(b"a", key="3", assistant="nobody").status_code == 422
+    assert "20 files" in upload(*[b"a"] * 120, key="5").json()["detail"]
+    cut_short = encode_multipart("b", {"assistant": "support", "task": "Hi.", "file": SimpleUploadedFile("a", b"abc")})
+    assert client.generic("POST", "/api/v1/runs", cut_short[:-10], "multipart/form-data; boundary=b").status_code == 400
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 3)
     assert upload(b"four", key="4").status_code == 413
     assert [path.name for path in (database.home / "runs").iterdir()] == [run["id"]]

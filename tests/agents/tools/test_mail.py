@@ -5,6 +5,7 @@ import pytest
 
 from agents.files.folder import Folder
 from agents.mail.letters import on_the_wire
+from approvals import limits
 from approvals.actions.stop import Switch, lift, turn_on
 from approvals.actors import OPERATOR
 from approvals.errors import InvalidArguments
@@ -42,9 +43,9 @@ def outcome(later):
     """Lets every attempt be made."""
 
     def finally_of(request):
-        for _ in range(12):
+        for _ in range(limits.TRACKED_ATTEMPTS):
             work()
-            later(seconds=15)
+            later(hours=1)
         return fresh(request).status, json.loads(fresh(request).output)
 
     return finally_of
@@ -103,7 +104,7 @@ def test_a_merge_shows_every_row_and_sends_the_frozen_list(merge, mailbox, brows
     page = browse("ana").get(merge.get_absolute_url()).text
     assert all(text in page for text in ("3 recipients", "Hello Ada.", "cy@example.com", "3 rows get no mail", "Twin"))
     Folder(merge.tree).write("people.csv", [b"name,email\nEve,eve@example.com\n"])
-    vote(merge, arguments=merge.current.arguments | {"body": "Hi {name}!"})
+    vote(merge, arguments=MERGE | {"body": "Hi {name}!"})
     assert outcome(merge) == ("succeeded", {"sent": 3})
     assert [(m["To"], m["Subject"], m.text.strip()) for m in mailbox.messages[:2]] == [
         ("ada@example.com", "For Ada", "Hi Ada!"),
@@ -129,6 +130,7 @@ def test_an_edit_cannot_change_the_list_unseen(merge):
     ("change", "cause"),
     [
         ({"body": "Hi {nmae}"}, "did you mean name"),
+        ({"body": "You spent {total spent:.2f}"}, "{total spent:.2f} is not a placeholder"),
         ({"query": "SELECT name FROM people"}, "a column named email"),
         ({"query": "SELECT name, 'x' AS email FROM people LIMIT 2"}, "no valid address"),
         ({"query": "SELECT a.* FROM people a, people b"}, "may have 10"),
@@ -152,6 +154,16 @@ def test_a_merge_names_what_is_in_doubt_and_resends_nothing(merge, mailbox, outc
     }
     assert outcome(vote(merge)) == ("unknown", {"sent": 1, **named})
     assert received(mailbox) == ["bo", "ada"]
+
+
+def test_a_merge_outlasts_half_an_hour_of_trouble(merge, mailbox, outcome, later):
+    mailbox.on_message = lambda message, server: "451 Later" if mailbox.messages else None
+    vote(merge)
+    for _ in range(30):
+        work()
+        later(minutes=1)
+    mailbox.on_message = lambda message, server: None
+    assert outcome(merge) == ("succeeded", {"sent": 3})
 
 
 def test_a_merge_that_never_reached_the_server_has_failed(merge, mailbox, outcome):
