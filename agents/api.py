@@ -1,10 +1,13 @@
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from ninja import Router
+from ninja import Query, Router
 
+from agents import shapes
 from agents.access import visible_run, visible_runs
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
@@ -14,17 +17,38 @@ from agents.files.downloads import download
 from agents.files.uploads import uploads_of
 from agents.models import Run, RunStatus
 from agents.strategies.outline import usage_of
+from agents.timeline import blotter_of
+from agents.transcript import Entry, load_transcript
 from approvals import canonical
+from approvals.api import description
+from approvals.api.description import IDEMPOTENT, with_nulls
 from approvals.api.documents import moment
-from approvals.api.protocol import Wait, actor_of, answer, caller, idempotency_key, json_body
+from approvals.api.protocol import Paging, Wait, actor_of, answer, answer_page, caller, idempotency_key, json_body
 from approvals.canonical import Verbatim
 from approvals.links import absolute
 
-router = Router()
+router = Router(tags=["Runs"])
+
+_CREATED = {200: shapes.Run, 201: shapes.Run}
+_ASSIGNMENT = with_nulls(Assignment.model_json_schema())
+_WITH_FILES = {
+    "type": "object",
+    "properties": {
+        **{name: {"type": "string"} for name in Assignment.model_fields},
+        "file": {"type": "array", "items": {"type": "string", "format": "binary"}},
+    },
+    "required": _ASSIGNMENT["required"],
+}
+_BODIES = {"application/json": {"schema": _ASSIGNMENT}, "multipart/form-data": {"schema": _WITH_FILES}}
 
 
-@router.post("")
+class Listing(Paging):
+    status: RunStatus | None = None
+
+
+@router.post("", response=_CREATED, openapi_extra=IDEMPOTENT | {"requestBody": {"required": True, "content": _BODIES}})
 def create_run(request: HttpRequest) -> HttpResponse:
+    """Starts a hosted assistant. To upload files, send a form, with `metadata` as JSON text."""
     is_form = request.content_type == "multipart/form-data"
     uploads = uploads_of(request) if is_form else []
     assignment = Assignment.read(_form_fields(request) if is_form else json_body(request))
@@ -38,43 +62,79 @@ def _form_fields(request: HttpRequest) -> dict[str, Any]:
     return {key: canonical.loads(text) if key == "metadata" else text for key, text in request.POST.dict().items()}
 
 
-@router.get("/{uuid:run_id}/subtasks")
-def list_subtasks(request: HttpRequest, run_id: UUID) -> HttpResponse:
+@router.get("/{uuid:run_id}/subtasks", response=shapes.Runs)
+def list_subtasks(request: HttpRequest, run_id: UUID, listing: Query[Listing]) -> HttpResponse:
     run = visible_run(caller(request), run_id)
-    found = visible_runs(caller(request)).filter(tree=run.pk).exclude(pk=run.pk).order_by("created_seq")
-    return answer({"items": [*map(run_document, found)]})
+    return _page_of(visible_runs(caller(request)).filter(tree=run.pk).exclude(pk=run.pk), listing)
 
 
-@router.get("/{uuid:run_id}/files")
+@router.get("", response=shapes.Runs)
+def list_runs(request: HttpRequest, listing: Query[Listing]) -> HttpResponse:
+    """Oldest first, without sub-tasks."""
+    return _page_of(visible_runs(caller(request)).filter(place=""), listing)
+
+
+def _page_of(runs: QuerySet[Run], listing: Listing) -> HttpResponse:
+    runs = runs.filter(created_seq__gt=listing.cursor, **listing.model_dump(include={"status"}, exclude_none=True))
+    page = runs.order_by("created_seq")[: listing.limit + 1].iterator(chunk_size=20)
+    return answer_page(((run.created_seq, run_document(run)) for run in page), listing)
+
+
+@router.get("/{uuid:run_id}/messages", response=shapes.Steps)
+def list_messages(request: HttpRequest, run_id: UUID, paging: Query[Paging]) -> HttpResponse:
+    """Its conversation, step by step."""
+    run = visible_run(caller(request), run_id)
+    transcript = load_transcript(run.pk)
+    blot, later = blotter_of(transcript, run), (entry for entry in transcript if entry.step.number > paging.cursor)
+    return answer_page(((entry.step.number, _step_document(entry, blot)) for entry in later), paging)
+
+
+def _step_document(entry: Entry, blot: Callable[[str], str]) -> dict[str, Any]:
+    step = entry.step
+    return {
+        "number": step.number,
+        "kind": step.kind,
+        "author": step.author,
+        "text": blot(step.content["text"]),
+        "requests": [str(each.request.pk) for each in entry.exchanges if each.request],
+        "created_at": moment(step.created_at),
+    }
+
+
+@router.get("/{uuid:run_id}/files", response=shapes.Files)
 def list_files(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return answer({"items": [asdict(file) for file in visible_run(caller(request), run_id).folder.listing()]})
 
 
-@router.get("/{uuid:run_id}/files/{path:path}")
+@router.get("/{uuid:run_id}/files/{path:path}", openapi_extra=description.download("application/octet-stream"))
 def get_file(request: HttpRequest, run_id: UUID, path: str) -> HttpResponseBase:
     return download(visible_run(caller(request), run_id).folder, path)
 
 
-@router.get("/{uuid:run_id}")
+@router.get("/{uuid:run_id}", response=shapes.Run)
 def get_run(request: HttpRequest, run_id: UUID, wait: Wait = 0) -> HttpResponse:
+    """With `wait`, it answers once the run has ended, or at that limit."""
     run = visible_run(caller(request), run_id)
     return answer(run_document(run), wait=wait if run.is_active else 0)
 
 
-@router.post("/{uuid:run_id}/cancel")
+@router.post("/{uuid:run_id}/cancel", response=shapes.Run)
 def stop_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """Cancels it, with its sub-tasks and its unclaimed requests."""
     visible_run(caller(request), run_id)
     return answer(run_document(cancel_run(run_id, actor=actor_of(request))))
 
 
-@router.post("/{uuid:run_id}/resume")
+@router.post("/{uuid:run_id}/resume", response=shapes.Run)
 def take_run_up(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """A failed run goes on from the step where it failed."""
     visible_run(caller(request), run_id)
     return answer(run_document(resume_run(run_id, actor=actor_of(request))))
 
 
-@router.post("/{uuid:run_id}/messages")
+@router.post("/{uuid:run_id}/messages", response=_CREATED, openapi_extra=IDEMPOTENT)
 def create_message(request: HttpRequest, run_id: UUID, message: Message) -> HttpResponse:
+    """Adds to its conversation. A run that has ended goes on."""
     visible_run(caller(request), run_id)
     run, is_new = send_message(run_id, message, actor=actor_of(request), idempotency_key=idempotency_key(request))
     return answer(run_document(run), 201 if is_new else 200)

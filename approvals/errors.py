@@ -115,6 +115,10 @@ class Stopped(Refusal):
     status, type, title = 423, "stopped", "The stop switch is on"
 
 
+class RateLimited(Refusal):
+    status, type, title = 429, "rate-limited", "The token has made too many calls"
+
+
 class ServerFault(Refusal):
     status, type, title = 500, "server-fault", "The server failed"
 

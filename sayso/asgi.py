@@ -12,11 +12,13 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sayso.settings")
 _django = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
 
 from agents.sockets import RunSocket  # noqa: E402
+from approvals.live.agents import AgentSocket  # noqa: E402
 from approvals.live.longpoll import LongPolls  # noqa: E402
 from approvals.live.queue import QueueSocket  # noqa: E402
 from approvals.live.sockets import refuse  # noqa: E402
 
 SOCKETS = [
+    path("ws/agent", AgentSocket.as_asgi()),
     path("ws/queue", QueueSocket.as_asgi()),
     path("ws/runs/<uuid:run_id>", RunSocket.as_asgi()),
     re_path("", refuse),  # type: ignore[arg-type]

@@ -17,6 +17,7 @@ usage: sayso COMMAND [--demo] [...]
   mcp ACTION SERVER      list an MCP server's tools, or accept them
   stop on|off|status     The stop switch
   token USERNAME         Print a new API token, or list or revoke tokens
+  connect NAME           Make a requester, and save its token for sayso-client
   login-link USERNAME    Print a single-use sign-in link
   reset-totp USERNAME    Remove a lost authenticator app
   run ASSISTANT TASK     Start a run, and follow it

@@ -45,9 +45,14 @@ def use_link(secret: str) -> User:
         return link.user
 
 
+def has_people() -> bool:
+    """Whether there is any user but agents, who may have been connected first."""
+    return User.objects.exclude(is_requester=True, is_admin=False, is_reviewer=False, is_auditor=False).exists()
+
+
 def first_user_link(secret: str) -> SignInLink:
     link = _live_links(secret).filter(user=None).first()
-    if link is None or User.objects.exists():
+    if link is None or has_people():
         raise Forbidden(f"{_DEAD_LINK} While there is no user, the server prints a new one each time it starts.")
     return link
 
@@ -57,6 +62,8 @@ def create_first_user(secret: str, username: str, password: str) -> User:
     hashed = make_password(password)
     with writing("create_first_user"):
         link = first_user_link(secret)
+        if User.objects.filter(username__iexact=username).exists():
+            raise InvalidInput("username: an agent has this name.")
         user = User.objects.create(username=username, password=hashed, **{f"is_{role}": True for role in Role.values})
         record_change(subject_of(user), None, describe_user(user), actor=Actor.of(user, Via.BROWSER))
         _spend(link, Actor.of(user, Via.BROWSER))

@@ -20,6 +20,7 @@ from approvals.inputs import Input, Name
 from approvals.keyfiles import digest_of
 from approvals.models import Role, Token
 from approvals.prepared import prepared
+from approvals.rates import count_call
 from approvals.transactions import writing
 
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
@@ -29,6 +30,7 @@ class TokenSpec(Input):
     name: Name | None = None
     scope: Literal["all", "requester", "reviewer", "read"] = "all"
     days: Annotated[int, Field(ge=1, le=3660)] | None = None
+    rate: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
 
 def issue_token(username: str, spec: TokenSpec | None = None, *, actor: Actor) -> str:
@@ -46,10 +48,12 @@ def issue_token(username: str, spec: TokenSpec | None = None, *, actor: Actor) -
             digest=digest_of(secret),
             name=spec.name or "",
             scope=spec.scope,
+            rate=spec.rate,
             from_command=actor.via in (Via.COMMAND, Via.COMMAND_LINK),
             expires_at=timezone.now() + timedelta(days=spec.days) if spec.days else None,
         )
         details = {"token": token.pk, "name": token.name, "scope": token.scope, "expires_at": token.expires_at}
+        details["rate"] = token.rate
         record(Action.TOKEN_ISSUED, actor=actor, subject=subject_of(user), details=details)
     return secret
 
@@ -71,10 +75,13 @@ def _with_digest(digest: str) -> QuerySet[Token]:
     return Token.objects.filter(digest=digest).select_related("user")
 
 
-def token_holder(secret: str) -> Actor | None:
+def token_holder(secret: str, *, is_counted: bool = True) -> Actor | None:
+    """Raises a refusal if the call is one too many."""
     token = next(iter(_with_digest(digest_of(secret))), None)
     if token is None or token.state != "live" or not token.user.is_active:
         return None
+    if is_counted:
+        count_call(token)
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at >= _USE_IS_NOTED_EVERY:
         with transaction.atomic():  # bookkeeping

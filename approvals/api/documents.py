@@ -11,6 +11,7 @@ from approvals.in_force import in_force
 from approvals.links import absolute
 from approvals.models import Request, Status, User
 from approvals.quorum import shortfall
+from approvals.rules.demands import Demands
 
 
 def request_document(request: Request, reader: User, *, revealed: bool = False) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "fact_errors": revision.facts.errors,
         "rules": revision.matches,
         "rulebook": revision.rulebook,
-        "demands": _demands(request),
+        "demands": demands_document(request.demands),
         "approved_by": request.voters,
         "shortfall": (request.status == Status.PENDING and shortfall(request, in_force())) or None,
         "handed_to": request.handed_to or None,
@@ -57,8 +58,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
     }
 
 
-def _demands(request: Request) -> dict[str, Any]:
-    demands = request.demands
+def demands_document(demands: Demands) -> dict[str, Any]:
     return {
         "quorums": [{"approvals": quorum.approvals, "groups": quorum.groups} for quorum in demands.quorums],
         "independent": demands.independent,

@@ -1,6 +1,6 @@
 """What every route shares: tokens, exact JSON, and problem documents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -8,23 +8,34 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic import Field
+from pydantic import BaseModel, Field, model_validator
 
 from approvals import canonical, errors, limits
 from approvals.actions.tokens import token_holder
 from approvals.actors import Actor
+from approvals.api.description import DescribedApi
 from approvals.inputs import explain
-from approvals.live.longpoll import WAIT_HEADER
+from approvals.live.longpoll import ASKED_AGAIN, WAIT_HEADER
 from approvals.models import Scope, User
 
 PREFIX = "/api/"
 
-Wait = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Wait = Annotated[float, Field(ge=0, allow_inf_nan=False, description="Seconds to hold the answer, up to 300.")]
 
 
-class _TokenAuth(HttpBearer):
+class Paging(BaseModel):
+    limit: Annotated[int, Field(ge=1, le=limits.PAGE_SIZE)] = 50
+    cursor: Annotated[int, Field(ge=0, lt=2**63, description="The `next` of the page before.")] = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, values: dict[str, str]) -> dict[str, str]:
+        return {key: value for key, value in values.items() if value != ""}
+
+
+class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        actor = token_holder(token.strip())
+        actor = token_holder(token.strip(), is_counted=ASKED_AGAIN not in request.META.get("asgi.scope", ()))
         if actor and actor.user and actor.user.scope == Scope.READ and request.method != "GET":
             raise errors.Forbidden("This token's scope is read, so it can change nothing.")
         return actor
@@ -45,7 +56,7 @@ def json_body(request: HttpRequest) -> dict[str, Any]:
 
 
 def new_api(**options: Any) -> NinjaAPI:
-    api = NinjaAPI(auth=_TokenAuth(), parser=_ExactParser(), **options)
+    api = DescribedApi(auth=Token(), parser=_ExactParser(), **options)
     for kind in (errors.Refusal, AuthenticationError, HttpError, ValidationError):
         api.add_exception_handler(kind, lambda request, error: problem(_as_refusal(error)))
     return api
@@ -75,11 +86,25 @@ def answer(body: Mapping[str, Any], status: int = 200, *, wait: float = 0) -> Ht
     return response
 
 
+def answer_page(rows: Iterable[tuple[int, Mapping[str, Any]]], paging: Paging) -> HttpResponse:
+    """From each document with its position, and one more than the limit. A page of very large ones ends early."""
+    items: list[canonical.Verbatim] = []
+    size, cursor = 0, paging.cursor
+    for position, document in rows:
+        if len(items) == paging.limit or size > limits.PAGE_BYTES:
+            return answer({"items": items, "next": str(cursor)})
+        items.append(canonical.Verbatim(canonical.dumps(document, sort_keys=False)))
+        size, cursor = size + len(items[-1]), position
+    return answer({"items": items, "next": None})
+
+
 def problem(refusal: errors.Refusal) -> HttpResponse:
     body = canonical.dumps(refusal.document(), sort_keys=False).encode(errors="replace")
     response = HttpResponse(body, status=refusal.status, content_type="application/problem+json")
     if isinstance(refusal, errors.Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, errors.RateLimited):
+        response["Retry-After"] = refusal.members["retry_after"]
     return response
 
 

@@ -3,15 +3,16 @@ from ninja import Router
 
 from approvals.access import require_role
 from approvals.actions import stop
+from approvals.api import shapes
 from approvals.api.documents import moment
 from approvals.api.protocol import actor_of, answer, caller
 from approvals.in_force import in_force
 from approvals.models import Role
 
-router = Router()
+router = Router(tags=["The stop switch"])
 
 
-@router.get("")
+@router.get("", response=shapes.Stops)
 def list_stops(request: HttpRequest) -> HttpResponse:
     require_role(caller(request), *Role)
     items = [
@@ -21,14 +22,14 @@ def list_stops(request: HttpRequest) -> HttpResponse:
     return answer({"items": items})
 
 
-@router.post("")
-def turn_on(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
+@router.post("", response=shapes.Stops)
+def turn_stop_on(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
     require_role(caller(request), Role.ADMIN, Role.REVIEWER)
     stop.turn_on(switch, actor=actor_of(request))
     return list_stops(request)
 
 
-@router.post("/lift")
-def lift(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
+@router.post("/lift", response=shapes.Stops)
+def lift_stop(request: HttpRequest, switch: stop.Switch) -> HttpResponse:
     stop.lift(switch, actor=actor_of(request))
     return list_stops(request)

@@ -11,13 +11,19 @@ Answer = TypeVar("Answer")
 
 # Not Channels' database_sync_to_async, whose single thread lets one slow query stall every socket.
 _threads = ThreadPoolExecutor(max_workers=4, thread_name_prefix="live")
+# Apart from those, so that no flood of proposals can hold up the news of a decision.
+_writing_threads = ThreadPoolExecutor(max_workers=4, thread_name_prefix="live-writes")
 
 
-async def in_thread(query: Callable[[], Answer]) -> Answer:
+async def in_writing_thread(action: Callable[[], Answer]) -> Answer:
+    return await in_thread(action, _writing_threads)
+
+
+async def in_thread(query: Callable[[], Answer], threads: ThreadPoolExecutor = _threads) -> Answer:
     def run() -> Answer:
         try:
             return query()
         finally:
             close_old_connections()
 
-    return await asyncio.get_running_loop().run_in_executor(_threads, run)
+    return await asyncio.get_running_loop().run_in_executor(threads, run)

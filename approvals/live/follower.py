@@ -48,6 +48,11 @@ class Follower:
         self._started: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
+    @property
+    def seq(self) -> int:
+        """The last entry that listeners have been told of."""
+        return self._seq
+
     async def start(self) -> None:
         """Once this returns, a listener hears of everything that commits later."""
         if self._started is None or (self._started.done() and not self._tasks):

@@ -14,6 +14,7 @@ from uuid import UUID
 from approvals.live.follower import follower
 
 WAIT_HEADER = "sayso-wait"
+ASKED_AGAIN = "sayso.asked_again"  # in the scope, so that one long poll counts as one call
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -53,6 +54,7 @@ class LongPolls:
                     await send(message)
                 return
             del messages  # a waiter keeps nothing
+            scope[ASKED_AGAIN] = True
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(began + wait):
                     await changed.wait()

@@ -121,6 +121,7 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=100, blank=True)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
+    rate = models.PositiveIntegerField(null=True, blank=True, help_text="Calls a minute, if not the usual limit.")
     from_command = models.BooleanField(default=True, help_text="Made by whoever runs the server, not by its user.")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

@@ -19,6 +19,7 @@ from approvals.errors import TooLarge
 from sayso.home import SetupError
 
 _LINGER_SECONDS, _STALL_SECONDS = 10, 60
+_UNREAD_FRAMES = 2
 _UPLOAD_PATHS = (b"/runs/new", b"/api/v1/runs")
 _ODD_PARAMETER = re.compile(rb";\s*(charset|[^;=]*\*)\s*=[^;]*", re.IGNORECASE)
 
@@ -103,6 +104,29 @@ async def _reading_from_disk(application: Any, scope: dict[str, Any], receive: A
         await application(scope, next_message, send)
 
 
+class _Backlog:
+    """A socket's unread frames. Daphne would keep any number, so reading pauses while the application is behind."""
+
+    def __init__(self, queue: asyncio.Queue[Any], protocol: Any) -> None:
+        self._queue, self._protocol, self._is_paused = queue, protocol, False
+
+    def put_nowait(self, message: dict[str, Any]) -> None:
+        self._queue.put_nowait(message)
+        if message["type"] == "websocket.receive" and self._queue.qsize() > _UNREAD_FRAMES and not self._is_paused:
+            self._is_paused = True
+            self._protocol.transport.pauseProducing()
+            self._resume_once_read()
+
+    def _resume_once_read(self) -> None:
+        if not self._protocol.transport.connected:
+            return
+        if self._queue.qsize() > _UNREAD_FRAMES:
+            reactor.callLater(0.01, self._resume_once_read)
+        else:
+            self._is_paused = False
+            self._protocol.transport.resumeProducing()
+
+
 class WebServer(Server):
     def __init__(self, application: Any, host: str, port: int, on_listening: Callable[[int], None]) -> None:
         interface = host.replace(":", r"\:")
@@ -111,6 +135,9 @@ class WebServer(Server):
             endpoints=[f"tcp:port={port}:interface={interface}:backlog=2048"],
             request_buffer_size=limits.MIB,
             server_name="",
+            # A frame that is somewhat too large is answered with an error. Past this, its socket is closed.
+            websocket_max_message_size=2 * limits.BODY_BYTES,
+            websocket_max_frame_size=2 * limits.BODY_BYTES,
         )
         self._on_listening = on_listening
         self._failure: Exception | None = None
@@ -123,7 +150,8 @@ class WebServer(Server):
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if getattr(protocol, "_received", 0) > limits.BODY_BYTES:  # Daphne would read all of it into memory
             scope["upload"], protocol.content = protocol.content, io.BytesIO()
-        return super().create_application(protocol, scope)
+        queue = super().create_application(protocol, scope)
+        return _Backlog(queue, protocol) if queue and scope["type"] == "websocket" else queue
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """Daphne would take a download into memory as fast as the disk gives it, however slow the client."""

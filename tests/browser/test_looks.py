@@ -130,3 +130,12 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
     check("the diff")
     check("signing in", visit(server.url, **options))
     assert not violations, str(violations)
+
+
+def test_the_apis_docs_page_needs_nothing_from_elsewhere(people, server, visit):
+    page, asked = visit(f"{server.start().url}/healthz"), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(f"{server.url}/api/v1/docs")
+    page.get_by_text("/api/v1/checks").click()
+    expect(page.get_by_text("It stores nothing")).to_be_visible()
+    assert [url for url in asked if not url.startswith((server.url, "data:"))] == []

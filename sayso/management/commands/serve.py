@@ -3,6 +3,7 @@ import gc
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -11,13 +12,13 @@ from django.db import connection
 from django.urls import reverse
 from filelock import FileLock, Timeout
 
-from approvals.actions.credentials import issue_link
+from approvals.actions.credentials import has_people, issue_link
 from approvals.actors import OPERATOR
 from approvals.links import absolute, remember_address
-from approvals.models import User
 from sayso.home import SetupError
 from sayso.management.base import SaysoCommand
 
+_DESCRIPTORS = 65_536
 _EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -47,6 +48,7 @@ class Command(SaysoCommand):
         from sayso.server.web import WebServer
         from sayso.server.workers import Workers
 
+        _allow_many_connections()
         workers = Workers(action_slots=options["action_slots"], run_slots=options["run_slots"])
 
         def on_listening(bound_port: int) -> None:
@@ -71,10 +73,20 @@ class Command(SaysoCommand):
             lines.append(set_up_demo(address, model))
             link = absolute(reverse("sign_in_link", args=[issue_link(USERNAME, actor=OPERATOR)]))
             lines.append(f"Sign in with this single-use link:\n\n  {link}\n")
-        elif not User.objects.exists():
+        elif not has_people():
             link = absolute(reverse("first_user", args=[issue_link(None, actor=OPERATOR)]))
             lines.append(f"Create the first user with this single-use link:\n\n  {link}\n")
         print("\n".join(lines), flush=True)
+
+
+def _allow_many_connections() -> None:
+    """Each waiting agent takes a file descriptor, and the usual soft limit is 1,024."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _own_address(host: str, port: int) -> str:

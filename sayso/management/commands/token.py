@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from approvals import limits
 from approvals.actions.people import active_user
 from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.actors import OPERATOR
@@ -18,6 +19,7 @@ class Command(SaysoCommand):
         parser.add_argument("--name", help="What it is for.")
         parser.add_argument("--scope", choices=Scope.values, help="Default: all that its user may do.")
         parser.add_argument("--days", type=int, help="Until it expires. Default: never.")
+        parser.add_argument("--rate", type=int, help=f"Calls a minute. Default: {limits.TOKEN_CALLS_A_MINUTE:,}.")
         instead = parser.add_mutually_exclusive_group()
         instead.add_argument("--list", action="store_true", help="List the user's tokens instead.")
         instead.add_argument("--revoke", type=int, metavar="ID", help="Revoke one of the user's tokens instead.")

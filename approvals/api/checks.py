@@ -1,0 +1,55 @@
+"""Routes that only tell a caller where it stands."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from pydantic import Field
+
+from approvals.access import acting_user
+from approvals.actions.propose import Proposal, check
+from approvals.api import shapes
+from approvals.api.documents import demands_document
+from approvals.api.protocol import actor_of, answer, caller
+from approvals.inputs import Input, ToolName
+from approvals.models import Kind, Request, Role, Then
+from approvals.rules.judge import judge
+
+router = Router(tags=["Checks"])
+
+
+class Call(Input):
+    tool: ToolName
+    arguments: dict[str, Any]
+    parameters: dict[str, Any] | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+
+@router.post("/checks", response=shapes.Forecast)
+def check_call(request: HttpRequest, call: Call) -> HttpResponse:
+    """What today's rules would do with this call. It stores nothing, asks nobody, and uses up no limit."""
+    requester = acting_user(actor_of(request), Role.REQUESTER)
+    checked = check(Proposal.read(dict(call)))
+    arguments, unsaved = (
+        checked.arguments,
+        Request(kind=Kind.ACTION, requester=requester, tool=call.tool, **checked.fields),
+    )
+    verdict = judge(unsaved, arguments.value, facts=arguments.facts)
+    return answer(
+        {
+            "then": verdict.then,
+            "rules": verdict.matches,
+            "demands": demands_document(verdict.demands),
+            "note": verdict.denial if verdict.then == Then.DENY else " ".join(verdict.limits_met) or None,
+            "arguments": arguments.masked,
+            "facts": arguments.facts.values,
+            "fact_errors": arguments.facts.errors,
+        }
+    )
+
+
+@router.get("/me", response=shapes.Caller)
+def get_caller(request: HttpRequest) -> HttpResponse:
+    """Whose token this is."""
+    user = caller(request)
+    return answer({"username": user.username, "roles": [*filter(user.has_role, Role)], "scope": user.scope})

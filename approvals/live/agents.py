@@ -1,0 +1,176 @@
+"""The socket on which an outside agent proposes, and is told what becomes of its requests. See docs/api.md."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from pydantic import Field
+
+from approvals import canonical, limits
+from approvals.access import require_role, visible_request
+from approvals.actions.propose import Proposal, propose
+from approvals.actions.tokens import token_holder
+from approvals.actors import Actor
+from approvals.api.documents import request_document
+from approvals.errors import Forbidden, InvalidInput, Refusal, ServerFault, TooLarge, Unauthenticated
+from approvals.inputs import Input, Key
+from approvals.live.database import in_thread, in_writing_thread
+from approvals.live.follower import Changes, follower
+from approvals.live.sockets import SIGNED_OUT
+from approvals.models import Request, Role, Scope
+from approvals.text import storable
+
+logger = logging.getLogger(__name__)
+
+
+class _Propose(Input):
+    type: Literal["propose"]
+    id: Key = ""
+    key: Key = ""
+    request: Proposal
+
+
+class _Watch(Input):
+    type: Literal["watch"]
+    id: Key = ""
+    request: Annotated[UUID, Field(strict=False)]
+
+
+class AgentSocket(AsyncWebsocketConsumer):
+    """It sends states, not events, so an agent that comes back and asks again has missed nothing.
+
+    The token is checked at each frame, in either direction. In between, a socket costs no task and no query.
+    """
+
+    channel_layer_alias = "none"  # the process's follower listens to the layer once for every socket
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._secret = ""
+        self._watches: dict[UUID, ExitStack] = {}
+        self._sent_seq: dict[UUID, int] = {}
+        self._changed: set[UUID] = set()
+        self._telling: asyncio.Task[None] | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would first hop to its one database thread, where each socket waits for every other.
+        await getattr(self, message["type"].replace(".", "_"))(message)
+
+    async def connect(self) -> None:
+        scheme, _, secret = dict(self.scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
+        self._secret = secret.strip() if scheme.lower() == "bearer" else ""
+        await follower().start()
+        try:
+            await in_thread(self._actor)
+        except Refusal:
+            await self.close()
+        else:
+            await self.accept()
+
+    async def disconnect(self, code: int) -> None:
+        for request_id in list(self._watches):
+            self._forget(request_id)
+        if self._telling:
+            self._telling.cancel()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        reply: dict[str, Any] = {"id": None}
+        await self._answer(
+            reply, partial(self._take, bytes_data if text_data is None else text_data, reply), is_new=True
+        )
+
+    def _take(self, text: str | bytes | None, reply: dict[str, Any]) -> tuple[Request, Actor]:
+        frame = _read(text or "")
+        reply["id"] = frame.get("id") if isinstance(frame.get("id"), str) else None
+        actor = self._actor(is_counted=True)
+        assert actor.user
+        if len(self._watches) >= limits.WATCHED_REQUESTS:
+            raise TooLarge(f"One socket can wait for {limits.WATCHED_REQUESTS:,} requests. Open another.")
+        if frame.get("type") == "watch":
+            return visible_request(actor.user, _Watch.read(frame).request), actor
+        if frame.get("type") != "propose":
+            raise InvalidInput("type: it must be propose or watch.")
+        asked = _Propose.read(frame)
+        return propose(asked.request, actor=actor, idempotency_key=asked.key)[0], actor
+
+    def _look(self, request_id: UUID) -> tuple[Request, Actor]:
+        actor = self._actor()
+        assert actor.user
+        return visible_request(actor.user, request_id), actor
+
+    def _actor(self, *, is_counted: bool = False) -> Actor:
+        actor = token_holder(self._secret, is_counted=is_counted)
+        if actor is None or actor.user is None:
+            raise Unauthenticated("The token has expired or been revoked, or its user is no longer active.")
+        require_role(actor.user, Role.REQUESTER)
+        if actor.user.scope == Scope.READ:
+            raise Forbidden("This token's scope is read, so it can change nothing.")
+        return actor
+
+    async def _answer(self, reply: dict[str, Any], find: Callable[[], tuple[Request, Actor]], *, is_new: bool) -> None:
+        def described() -> tuple[Request, str]:
+            request, actor = find()
+            assert actor.user
+            return request, _frame("request", reply, request=request_document(request, actor.user))
+
+        seen_seq = follower().seq
+        try:
+            request, text = await (in_writing_thread if is_new else in_thread)(described)
+        except Exception as error:
+            if not isinstance(error, Refusal):
+                logger.exception("An agent's socket failed")
+            refusal = error if isinstance(error, Refusal) else ServerFault("The cause is in the server's log.")
+            await self.send(_frame("error", reply, error=refusal.document()))
+            # An agent that can't be told of a change must come back and ask.
+            if isinstance(refusal, Unauthenticated) or not is_new:
+                await self.close(SIGNED_OUT if refusal.status < 500 else 4500)
+            return
+        if is_new or request.changed_seq > self._sent_seq.get(request.pk, request.changed_seq):
+            self._follow(request, has_missed_entries=is_new and follower().seq > seen_seq)
+            await self.send(text)
+
+    def _follow(self, request: Request, *, has_missed_entries: bool) -> None:
+        if not request.is_open:
+            self._forget(request.pk)
+            return
+        self._sent_seq[request.pk] = request.changed_seq
+        if request.pk not in self._watches:
+            self._watches[request.pk] = watch = ExitStack()
+            watch.enter_context(follower().listening(request.pk, self._hear))
+        if has_missed_entries:
+            self._look_again({request.pk})
+
+    def _forget(self, request_id: UUID) -> None:
+        self._sent_seq.pop(request_id, None)
+        if watch := self._watches.pop(request_id, None):
+            watch.close()
+
+    def _hear(self, changes: Changes) -> None:
+        self._look_again(changes.requests & self._watches.keys())
+
+    def _look_again(self, request_ids: Iterable[UUID]) -> None:
+        self._changed.update(request_ids)
+        if self._telling is None or self._telling.done():
+            self._telling = asyncio.create_task(self._tell())
+
+    async def _tell(self) -> None:
+        while self._changed:
+            await self._answer({"id": None}, partial(self._look, self._changed.pop()), is_new=False)
+
+
+def _read(text: str | bytes) -> dict[str, Any]:
+    if len(text) > limits.BODY_BYTES:
+        raise TooLarge(f"The frame is over the limit of {limits.BODY_BYTES:,} bytes.")
+    frame = canonical.loads(text, depth=limits.JSON_DEPTH + 2)  # the frame wraps the proposal, and that the arguments
+    if not isinstance(frame, dict):
+        raise InvalidInput("A frame must be a JSON object.")
+    return frame
+
+
+def _frame(kind: str, reply: dict[str, Any], **content: Any) -> str:
+    return storable(canonical.dumps({"type": kind, **reply, **content}, sort_keys=False))

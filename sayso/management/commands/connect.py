@@ -1,0 +1,74 @@
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+from filelock import FileLock
+
+from approvals.actions.people import UserSpec, save_user
+from approvals.actions.tokens import TokenSpec, issue_token
+from approvals.actors import OPERATOR
+from approvals.errors import InvalidInput
+from approvals.links import public_url
+from approvals.models import Role, User
+from approvals.transactions import writing
+from sayso.management.base import SaysoCommand
+
+
+class Command(SaysoCommand):
+    help = "Makes a requester for an agent, and saves this server's address and a token where sayso-client finds them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="The agent's username.")
+
+    def handle(self, *args: Any, name: str, **options: Any) -> None:
+        spec, path = UserSpec.read({"username": name, "roles": ["requester"]}), _client_file()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(path.with_name(f"{path.name}.lock")):
+                saved = _read(path)
+                saved["connections"][name] = {"url": public_url(), "token": _token_for(spec)}
+                _write(path, saved | {"default": name})
+        except OSError as error:
+            raise InvalidInput(f"Can't write {path}: {error.strerror}. Set SAYSO_CLIENT_CONFIG to another.") from None
+        self.stdout.write(f"sayso-client now files its requests as {name}, at {public_url()}. Its token is in {path}")
+
+
+def _token_for(spec: UserSpec) -> str:
+    with writing("issue_token"):
+        if (user := User.objects.filter(username=spec.username).first()) is None:
+            save_user(spec, actor=OPERATOR)
+        elif user.roles != [Role.REQUESTER]:
+            raise InvalidInput(
+                f"{user} is not a requester alone. Nobody reviews their own requests: choose another name."
+            )
+        return issue_token(spec.username, TokenSpec(name="sayso connect", scope="requester"), actor=OPERATOR)
+
+
+def _client_file() -> Path:
+    if named := os.environ.get("SAYSO_CLIENT_CONFIG"):
+        return Path(named).expanduser()
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "sayso", "client.json")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        saved = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {"connections": {}}
+    except ValueError:
+        saved = None
+    if not isinstance(saved, dict) or not isinstance(saved.get("connections"), dict):
+        raise InvalidInput(f"{path} is not a file of connections. Mend it or remove it.")
+    return saved
+
+
+def _write(path: Path, saved: dict[str, Any]) -> None:
+    """A temporary file is readable by its owner alone from the start."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+        json.dump(saved, file, indent=2)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
