@@ -7,37 +7,34 @@ from agents.tables.names import snake_case
 Hints = dict[str, Any]
 
 _SPELLING = {
-    "decimal_mark": {"enum": [".", ","], "description": "Settles numbers such as 1.234 or 1,234."},
-    "date_order": {"enum": ["dmy", "mdy", "ymd"], "description": "Settles dates such as 01/02/2024."},
+    "decimal_mark": {"enum": [".", ","]},
+    "date_order": {"enum": ["dmy", "mdy", "ymd"]},
 }
 _COLUMN = {
     "type": "object",
-    "properties": _SPELLING | {"type": {"enum": ["text"], "description": "Keeps the values as they are written."}},
+    "properties": _SPELLING | {"type": {"enum": ["text"]}},
     "additionalProperties": False,
 }
 _LAYOUT = {
     "delimiter": {"enum": [",", ";", "\t", "|"]},
     "encoding": {"enum": ["utf-8", *(f"windows-{page}" for page in range(1250, 1258)), "mac-roman", "cp850", "cp932"]},
-    "header_line": {"type": "integer", "minimum": 0, "maximum": 1000, "description": "0 if there is no header."},
-    "keep_totals": {"type": "boolean", "description": "Keeps rows that look like totals."},
+    "header_line": {"type": "integer", "minimum": 0, "maximum": 1000, "description": "0 for none."},
+    "keep_totals": {"type": "boolean"},
 }
 _FILE = {
     **_SPELLING,
     **_LAYOUT,
-    "columns": {"type": "object", "additionalProperties": _COLUMN, "description": "Hints for one column, by name."},
+    "columns": {"type": "object", "additionalProperties": _COLUMN, "description": "By name."},
 }
-SCHEMA: dict[str, Any] = {
-    "type": "object",
+_ONE_FILE = {"type": "object", "properties": _FILE, "additionalProperties": False}
+# A model is sent this with each tool on each turn, so it doesn't spell the keys out again under `files`.
+SCHEMA: dict[str, Any] = _ONE_FILE | {
     "description": "How to read the files. Give a hint only when a message asks for it. Ask a person; never guess.",
-    "properties": {
-        **_FILE,
-        "files": {
-            "type": "object",
-            "additionalProperties": {"type": "object", "properties": _FILE, "additionalProperties": False},
-            "description": "Hints for one file, by its path.",
-        },
-    },
-    "additionalProperties": False,
+    "properties": _FILE | {"files": {"type": "object", "description": "By path: the other keys, for one file."}},
+}
+# Every call is checked against this before a file is read.
+FULL_SCHEMA: dict[str, Any] = _ONE_FILE | {
+    "properties": _FILE | {"files": {"type": "object", "additionalProperties": _ONE_FILE}}
 }
 
 

@@ -16,7 +16,7 @@ from jsonschema.exceptions import best_match
 
 from agents.files.folder import Folder
 from agents.tables import limits
-from agents.tables.hints import SCHEMA, Hints
+from agents.tables.hints import FULL_SCHEMA, Hints
 from approvals import canonical
 from approvals.errors import InvalidInput, Refusal
 from approvals.text import shortened, storable
@@ -53,7 +53,7 @@ def describe_tables(folder: Folder, *, seconds: float, hints: Hints | None = Non
 
 def _ask(folder: Folder, job: dict[str, Any], seconds: float, hints: Hints) -> list[dict[str, Any]]:
     deadline = time.monotonic() + seconds
-    if error := best_match(Draft202012Validator(SCHEMA).iter_errors(hints)):
+    if error := best_match(Draft202012Validator(FULL_SCHEMA).iter_errors(hints)):
         raise InvalidInput(f"hints{error.json_path[1:]}: {shortened(error.message, 300)}.")
     folder.made()
     (cache := folder.home / "tables").mkdir(mode=0o700, exist_ok=True)
