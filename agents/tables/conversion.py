@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypedDict
 
@@ -15,6 +16,7 @@ from agents.tables.names import identifier, literal
 from approvals.errors import InvalidInput
 
 _SEPARATOR = "\x1f"
+_BATCH_ROWS = 64
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -93,16 +95,16 @@ def _convert_sheet(sheet: Sheet, hints: Hints, target: Path) -> Converted:
 
 def _stage(layout: Layout, path: Path) -> int:
     """Writes the rows in one fixed dialect, each with its line, so that DuckDB has nothing to guess or to skip."""
-    count, gaps = 0, len(layout.names) - 1
+    count, width, rows = 0, len(layout.names), layout.rows()
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=_SEPARATOR, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for line, cells in layout.rows():
-            count += 1
-            text = _SEPARATOR.join(cells)
-            if '"' in text or "\n" in text or "\r" in text or text.count(_SEPARATOR) != gaps:
-                writer.writerow([line, *cells])
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            count += (size := len(batch))
+            text = "".join([f"{line}{_SEPARATOR}{_SEPARATOR.join(cells)}\n" for line, cells in batch])
+            if '"' in text or "\r" in text or text.count("\n") != size or text.count(_SEPARATOR) != size * width:
+                writer.writerows([line, *cells] for line, cells in batch)
             else:  # several times faster
-                file.write(f"{line}{_SEPARATOR}{text}\n")
+                file.write(text)
     return count
 
 
