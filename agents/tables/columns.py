@@ -12,6 +12,7 @@ _TRUE, _FALSE = ("true", "yes", "wahr", "ja", "vrai", "oui"), ("false", "no", "f
 # These look like numbers in one file and not in the next.
 _CODE_NAME = re.compile(r"(.*_)?(phone|telephone|tel|fax|zip|zipcode|postcode|postal|plz)(_(code|number|no))?")
 _DATE_NAME = re.compile(r"(.*_)?(date|datum|day|signup|joined|created|since)(_.*)?|.*_(at|on)")
+_AMOUNT = re.compile(r"\D{0,12}\d[\d.,'\s]{0,40}\D{0,12}")  # in any currency, known or not
 
 
 def read_column(cells: Cells) -> Reading:
@@ -40,6 +41,10 @@ def _typed(cells: Cells, sample: list[str]) -> Reading:
         return serials
     if 2 * sum(map(numbers.is_number, sample)) >= len(sample):
         return numbers.read(cells)
+    if numbers.is_money(cells.name) and (amounts := sum(bool(_AMOUNT.fullmatch(value)) for value in sample)):
+        if 2 * amounts >= len(sample):
+            return numbers.read(cells)
+        return cells.as_text(f"The column {cells.name} is mostly words, so it is text, and its amounts sort as text.")
     return cells.as_text()
 
 

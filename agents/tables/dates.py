@@ -30,6 +30,7 @@ _MONTH_NAMES = (  # English, German, French and Spanish
 _MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b")
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
+_DOTTED = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2}")
 _COMPACT = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})")
 _TIME = (
     r"(?i)(?:T|,? +(?:at )?)([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
@@ -59,6 +60,13 @@ def read(cells: Cells) -> Reading:
         return cells.unusable("date", f"it has over {_SPELLINGS:,} different days")
     if cells.hints.get("date_order") in orders:
         orders = {cells.hints["date_order"]}
+    notes = []
+    unsettled = [text for text, reading in readings.items() if len(set(reading.values())) > 1]
+    if {"dmy", "ymd"} <= orders and unsettled and all(map(_DOTTED.fullmatch, unsettled)):
+        orders.remove("ymd")  # with points, a short year hardly ever comes first
+        notes.append(
+            f"In the column {cells.name}, the year is read as the last part. The hint date_order changes that."
+        )
     for text, line in found:
         if len(meanings := {readings[text][order] for order in orders}) > 1:
             cause = f"{cells.at(line)} may be {' or '.join(map(str, sorted(meanings)))}, and no value shows which"
@@ -66,7 +74,6 @@ def read(cells: Cells) -> Reading:
     cells.database.execute(f"CREATE TYPE {cells.raw}_day AS ENUM ({', '.join(map(literal, readings))})")
     days = ",".join(str(reading[min(orders)]) for reading in readings.values())
     sql = f"('[{days}]'::DATE[])[enum_code({day.format(cells.value)}::{cells.raw}_day)::INTEGER + 1]"
-    notes = []
     if not all(re.search("[0-9]{4}", text) for text in readings):
         span = f"{_FIRST_SHORT_YEAR} to {_FIRST_SHORT_YEAR + 99}"
         notes.append(f"The column {cells.name} has years of two digits, read as {span}.")

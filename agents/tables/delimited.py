@@ -9,16 +9,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from statistics import median_high
 from typing import BinaryIO
 
 from agents.tables import limits
 from agents.tables.hints import Hints
-from agents.tables.layout import Row, Sheet
+from agents.tables.layout import Row, Sheet, is_value
 from approvals.errors import InvalidInput
 
 _DELIMITERS = "\t;,|"  # a tie goes to the first: commas are often part of the values
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _NAMED_LINES = 200, 5
 _UTF8_LETTER = re.compile(rb"\xc3[\xa0-\xbf]")  # such as é or ü. In Windows-1252 it would be Ã and a symbol
 
 
@@ -33,9 +34,10 @@ def sheets_of(file: BinaryIO, hints: Hints, *, may_be_prose: bool) -> Iterator[S
         if head and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;\s]*', head[0], re.IGNORECASE)):
             head, skipped, delimiter = head[1:], 1, declared[1]
         else:
-            delimiter = hints.get("delimiter") or max(_DELIMITERS, key=partial(_regularity, head))
+            delimiter = hints.get("delimiter") or _delimiter(head)
         if not may_be_prose or _is_tabular(head, delimiter):
-            yield Sheet("", _rows(chain(head, text), delimiter, skipped), notes)
+            rows = _rows(chain(head, text), delimiter, skipped, _regularity(head, delimiter)[1], notes)
+            yield Sheet("", rows, notes, delimiter=delimiter)
     finally:
         text.detach()
 
@@ -73,11 +75,36 @@ def _undecodable_line(file: BinaryIO, encoding: str) -> int | None:
     return None
 
 
+def _delimiter(head: list[str]) -> str:
+    """Decimal commas and a few titles can outnumber a table's semicolons, so what the cells hold decides first."""
+    regularity = {delimiter: _regularity(head, delimiter) for delimiter in _DELIMITERS}
+    commonest = max(_DELIMITERS, key=regularity.__getitem__)
+
+    def merit(delimiter: str) -> tuple[int, ...]:
+        count, width = regularity[delimiter]
+        rows = [row for row in _sample(head, delimiter) if row]
+        table = [row for row in rows if len(row) == width]
+        if not table:
+            return ()
+        is_rival = count > 1 and 2 * count >= regularity[commonest][0] and not any(map(is_value, table[0]))
+        if delimiter != commonest and not is_rival:
+            return ()
+        in_values = median_high(sum(map(len, filter(is_value, row))) for row in table[1:] or table)
+        unbroken = max(len(list(run)) for length, run in groupby(rows, len) if length == width)
+        return in_values, unbroken, count, width
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _sample(head: list[str], delimiter: str) -> Iterator[list[str]]:
+    with suppress(csv.Error):  # the real reading reports it, with its line
+        for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True):
+            yield list(map(str.strip, row))
+
+
 def _regularity(head: list[str], delimiter: str) -> tuple[int, int]:
     """How many rows have the commonest number of cells, and that number."""
-    widths: Counter[int] = Counter()
-    with suppress(csv.Error):  # the real reading reports it, with its line
-        widths.update(len(row) for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True))
+    widths = Counter(map(len, _sample(head, delimiter)))
     return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
 
 
@@ -88,15 +115,36 @@ def _is_tabular(head: list[str], delimiter: str) -> bool:
     return rows >= 2 and rows * 2 > len(lines) and sentences < len(lines)
 
 
-def _rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
+def _rows(lines: Iterable[str], delimiter: str, skipped: int, width: int, notes: list[str]) -> Iterator[Row]:
     # Strict, or a quote that is never closed would swallow the rows after it.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = skipped + 1
+    line, suspects = skipped + 1, []
     try:
         for cells in reader:
+            end = skipped + reader.line_num
+            if end > line and _may_hold_rows(cells, delimiter, width, f"Lines {line} to {end}"):
+                suspects.append(line)
             yield line, list(map(str.strip, cells))
-            line = skipped + reader.line_num + 1
+            line = end + 1
     except csv.Error as error:
         raise InvalidInput(
             f"Line {line} has a quote that isn't closed where its cell ends, or a huge cell ({error})."
         ) from None
+    if suspects:
+        more = f" and {len(suspects) - _NAMED_LINES:,} more" if len(suspects) > _NAMED_LINES else ""
+        named = ", ".join(f"line {line}" for line in suspects[:_NAMED_LINES])
+        notes.append(f"Read as one row, though its quotes span lines that may be rows of their own: {named}{more}.")
+
+
+def _may_hold_rows(cells: list[str], delimiter: str, width: int, where: str) -> bool:
+    """Two stray quotes make one cell of the rows between them. An address may look alike, so only proof refuses."""
+    text = delimiter.join(cell if "\n" in cell else cell.replace(delimiter, " ") for cell in cells)
+    rows = [line.split(delimiter) for line in text.split("\n") if line.count(delimiter) + 1 >= width]
+    if len(rows) < 2:
+        return False
+    is_prose = any(f"{delimiter} " in cell for cell in cells if "\n" in cell)
+    for column in zip(*rows, strict=False):
+        values = [cell for cell in column if is_value(cell.strip()) and ("@" in cell or not is_prose)]
+        if len(values) > 1:
+            raise InvalidInput(f"{where} look like rows, but quotes join them into one. Remove the stray quotes.")
+    return True

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from agents.tables import dates, limits, numbers
+from agents.tables import dates, limits, numbers, totals
 from agents.tables.cells import EXACT
 from agents.tables.hints import Hints
 from agents.tables.names import shown, snake_case, unused
+from agents.tables.surplus import Surplus
 from approvals.errors import InvalidInput
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 _HEAD_ROWS, _NAMED_LINES, _FOOTER_ROWS = 100, 5, 20
-_TOTAL = re.compile(r"(?i)((grand |sub-? ?)?total[es]?|sum|(gesamt|zwischen)?summe|gesamt|totaal)\W*(\(.*\))?")
-_ADDRESS = re.compile(r"[^@\s]{1,64}@[^@\s]+")
+_ADDRESS = re.compile(r"[^@\s,;|]{1,64}@[^@\s,;|]+")
 _RULE = "-=\u2013\u2014"
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -25,13 +25,15 @@ _YEAR = re.compile(r"(19|20)\d\d")
 class Sheet:
     name: str
     rows: Iterator[Row]
-    notes: list[str]
+    notes: list[str]  # may grow as the rows are read
     is_hidden: bool = False
+    delimiter: str = ""
 
 
 class Layout:
     def __init__(self, sheet: Sheet, hints: Hints) -> None:
-        self._notes, self._keeps_totals = [*sheet.notes], hints.get("keep_totals", False)
+        self._sheet, self._keeps_totals = sheet, hints.get("keep_totals", False)
+        self._notes: list[str] = []
         self._examples: dict[str, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         filled = (row for row in sheet.rows if any(row[1]))
@@ -49,11 +51,14 @@ class Layout:
         if len(self.header) > limits.COLUMNS:
             raise InvalidInput(f"It has {len(self.header):,} columns, and the limit is {limits.COLUMNS}.")
         self.names = self._names()
+        self._column_words = {word for name in self.names for word in name.split("_")}
+        self._surplus = Surplus(len(self.header), sheet.delimiter)
         self._body = chain(head[start + has_header :], filled)
 
     def rows(self) -> Iterator[Row]:
         """Each has as many cells as the header."""
         width, previous = len(self.header), None
+        checked = None  # the header's length, once a row has had it
         first_name = next(filter(None, self.header), "").casefold()
         footer: list[Row] = []  # unless more rows follow
         for row in self._body:
@@ -63,22 +68,27 @@ class Layout:
                 if self._is_left_out(row, first, first_name):
                     continue
                 is_apart = footer or len(cells) == 1 or (previous and line > previous[0] + 1)
-                if is_apart and width > 1 == _count(cells) and not _is_value(first) and len(footer) < _FOOTER_ROWS:
+                if is_apart and width > 1 == _count(cells) and not is_value(first) and len(footer) < _FOOTER_ROWS:
                     footer.append(row)
                     continue
             if footer:
                 yield from map(self._fitted, footer)
                 footer.clear()
-            yield row if len(cells) == width else self._fitted(row)
+            if len(cells) == checked:
+                yield row
+            else:
+                yield self._fitted(row)
+                checked = width if len(cells) == width else checked
             previous = row
+        self._surplus.finish()
         for row in footer:
             self._remark("Left out, below the table", row)
-        if previous and width > 2 and not previous[1][0] and all(map(numbers.is_number, filter(None, previous[1]))):
+        if previous and self._may_end_with_total(previous[1]):
             self._remark("Kept, though it may be a total", previous)
 
     def notes(self) -> list[str]:
         """Complete once the rows have been read."""
-        notes = [*self._notes]
+        notes = [*self._sheet.notes, *self._notes]
         for what, examples in self._examples.items():
             more = self._counts[what] - len(examples)
             notes.append(f"{what}: {', '.join(examples)}{f' and {more:,} more' if more else ''}.")
@@ -97,22 +107,33 @@ class Layout:
         cells = row[1]
         if first.lstrip("\ufeff").casefold() == first_name and _words(cells) == _words(self.header):
             self._remark("Left out, as a repeated header", row)
-        elif _TOTAL.fullmatch(first) and not self._keeps_totals and _is_total(cells):
-            self._remark("Left out, as a total (the hint keep_totals keeps it)", row)
+        elif totals.LABEL.search(first) and not self._keeps_totals:
+            return self._is_left_out_as_total(row)
         elif first[0] in _RULE and not "".join(cells).strip(_RULE):
             self._remark("Left out, as it holds only dashes", row)
         else:
             return False
         return True
 
+    def _is_left_out_as_total(self, row: Row) -> bool:
+        if totals.is_total(row[1], self._column_words):
+            self._remark("Left out, as a total (the hint keep_totals keeps it)", row)
+            return True
+        if _count(row[1]) > 1 and totals.may_be_total(row[1]):  # a lone cell may yet prove to be a footer
+            self._remark("Kept, though it may be a total", row)
+        return False
+
+    def _may_end_with_total(self, last: list[str]) -> bool:
+        """Without a label, or with one that doesn't start the row."""
+        if len(self.header) > 2 and not last[0] and all(map(numbers.is_number, filter(None, last))):
+            return True
+        return not totals.LABEL.search(next(filter(None, last))) and totals.may_be_total(last)
+
     def _fitted(self, row: Row) -> Row:
         (line, cells), width = row, len(self.header)
-        if any(cells[width:]):
-            raise InvalidInput(
-                f"Line {line} has {len(cells)} cells, but the header has {width}. A value that holds the delimiter"
-                " needs quotes. If the header or the delimiter was mistaken, give the hint header_line or delimiter."
-            )
-        if any(self.header[len(cells) :]):
+        if len(cells) >= width:
+            self._surplus.check(line, cells)
+        elif any(self.header[len(cells) :]):
             self._remark("Kept, with too few cells, so the last columns are empty", row)
         return line, (cells + [""] * width)[:width]
 
@@ -157,16 +178,11 @@ def _words(cells: list[str]) -> list[str]:
     return [snake_case(cell) for cell in cells if cell]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return numbers.is_number(cell) or dates.is_date(cell) or bool(_ADDRESS.fullmatch(cell))
 
 
 def _is_header(cells: list[str]) -> bool:
-    values = [cell for cell in cells if _is_value(cell)]
+    values = [cell for cell in cells if is_value(cell)]
     years = [value for value in values if _YEAR.fullmatch(value)]  # as in: region, 2023, 2024
     return not values or (len(set(years)) == len(values) > 1)
-
-
-def _is_total(cells: list[str]) -> bool:
-    _, *others = filter(None, cells)
-    return all(map(numbers.is_number, others))

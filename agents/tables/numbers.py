@@ -9,8 +9,16 @@ from agents.tables.names import literal
 _DIGITS = 38  # DuckDB's widest DECIMAL
 _SPACES, _APOSTROPHES, _MINUS = " \u00a0\u202f\u2009", "'\u2019", "\u2212\u2013-"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD"
-_CURRENCY = rf"(?:(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪]|{_CODES}|kr\.?|zł|Kč)"
-_SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
+_ABBREVIATIONS = "kr|Kr|Rs|Fr|Rp"  # with or without a point
+_CURRENCY = rf"(?:(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪฿₱₦₫₴]|{_CODES}|(?:{_ABBREVIATIONS})\.?|Euro|zł|Kč)"
+_SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "Euro": "€", "GBP": "£", "INR": "₹", "Kr": "kr"}
+_NO_CENTS = "[\u2013\u2014-]{1,2}"  # as in 900,-
+_MONEY_NAME = re.compile(
+    r"(.*_)?(total|sum|amount|spent|spend|spending|revenue|sales|price|cost|balance|paid|fee|income|profit|turnover"
+    r"|budget|ltv|clv|mrr|arr|(lifetime|order|customer)_value|[a-z]*(umsatz|betrag|preis|summe)|ausgaben|saldo|montant"
+    r"|prix|importe|precio|usd|eur|gbp|chf)s?(_.*)?"
+)
+_LABEL_NAME = re.compile(r".*_(id|code|no|nr|number|ref|reference|type|tier|band|range|group|rep|region|cent(er|re))")
 
 
 def _spelling(mark: str, group: str) -> str:
@@ -19,7 +27,8 @@ def _spelling(mark: str, group: str) -> str:
         rf"|[1-9][0-9]{{0,2}}(?:[{_APOSTROPHES}{_SPACES}][0-9]{{3}})+"
         rf"|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}})"  # as in India
     )
-    digits, gap, sign = f"(?:{whole}(?:[{mark}][0-9]+)?|[{mark}][0-9]+)", f"[{_SPACES}]*", f"[+{_MINUS}]"
+    digits = f"(?:{whole}(?:[{mark}](?:[0-9]+|{_NO_CENTS}))?|[{mark}][0-9]+)"
+    gap, sign = f"[{_SPACES}]*", f"[+{_MINUS}]"
     amount = f"(?:{_CURRENCY}{gap}{digits}|{digits}(?:{gap}(?:{_CURRENCY}|%))?)"
     return rf"{sign}?{amount}|{amount}-|\({amount}\)|{_CURRENCY}{gap}(?:{sign}{digits}|\({digits}\))"
 
@@ -30,10 +39,16 @@ _MARKED, _SCIENTIFIC = rf"{EXACT}-?[0-9]+(?:\.[0-9]+)?", r"-?[0-9](?:[.,][0-9]{1
 _ANY = re.compile("|".join([*_SPELLINGS.values(), _MARKED, _SCIENTIFIC]))
 _CODE = r"0[0-9]+|\+[0-9]{7,}|[0-9]{19,}"  # as a number it would lose a zero, a plus or its last digits
 _SHAPES = 200_000
+# A binary fraction written out in full, such as 89.98999999999999, has 16 or 17 digits that end in such a run.
+_NOISE, _NOISY_SCALE = r"-?[0-9]*\.[0-9]*(?:0{5}|9{5})[0-9]{1,2}", 6
 
 
 def is_number(text: str) -> bool:
     return len(text) < 100 and bool(_ANY.fullmatch(text))
+
+
+def is_money(name: str) -> bool:
+    return bool(_MONEY_NAME.fullmatch(name)) and not _LABEL_NAME.fullmatch(name)
 
 
 def read(cells: Cells) -> Reading:
@@ -47,17 +62,17 @@ def read(cells: Cells) -> Reading:
     shape = f"CASE WHEN contains(v, 'e') OR contains(v, 'E') THEN {scientific} ELSE {shape} END"
     shapes: dict[str, int] = dict(cells.select(f"{shape}, min(line)", f"GROUP BY ALL ORDER BY 2 LIMIT {_SHAPES + 1}"))
     if len(shapes) > _SHAPES:
-        return cells.as_text(f"The column {cells.name} is text, because its values are too varied to be amounts.")
+        return _not_numbers(cells, "its values are too varied to be amounts")
     firsts: dict[str, int] = {}
     for text, line in shapes.items():
         firsts.setdefault(_kind(text), line)
-    if "code" in firsts:
+    if "code" in firsts and not is_money(cells.name):  # an amount loses nothing with its leading zeros
         example = cells.at(firsts["code"])
         return cells.as_text(f"The column {cells.name} is text, to keep values such as {example} as written.")
     if "odd" in firsts:
         cause = f"{cells.at(firsts['odd'])} is not a number"
         if firsts.keys() <= {"odd", "whole"}:  # as ids and postcodes often are
-            return cells.as_text(f"The column {cells.name} is text, because {cause}.")
+            return _not_numbers(cells, cause)
         return cells.unusable("decimal", cause)
     if "." in firsts and "," in firsts:
         return cells.unusable("decimal", f"{cells.at(firsts['.'])} and {cells.at(firsts[','])} differ in decimal mark")
@@ -67,6 +82,12 @@ def read(cells: Cells) -> Reading:
         cause = f"in {example} the mark may be for decimals or for thousands, and no value shows which"
         return cells.unusable("decimal", cause, f"Give the hints {cells.hint('decimal_mark', '.', ',')}")
     return _converted(cells, shapes, mark or ".")
+
+
+def _not_numbers(cells: Cells, cause: str) -> Reading:
+    if is_money(cells.name):  # as text, 900 would rank above 10000
+        return cells.unusable("decimal", cause)
+    return cells.as_text(f"The column {cells.name} is text, because {cause}.")
 
 
 def _kind(text: str) -> str:
@@ -90,41 +111,59 @@ def _converted(cells: Cells, shapes: dict[str, int], mark: str) -> Reading:
     parts = [_digits(text, mark).partition(".") for text in shapes]
     whole, scale = max(len(part[0]) for part in parts), max(len(part[2].rstrip("0")) for part in parts)
     text = _plainly_spelled(cells, shapes, mark)
+    notes = []
+    if scale >= _NOISY_SCALE and whole + scale < _DIGITS and (rounded := _without_noise(cells, text, scale)):
+        text, scale = rounded
+        notes.append(f"The column {cells.name} has binary noise, as in 0.30000000000000004, rounded to 15 digits.")
     if "%" in units:
         text, scale = f"({text} || 'e-2')", scale + 2
-    # 3.0 is how some programs write a count. 3.00 is money.
-    if not units and not scale and whole <= 18 and all(len(part[2]) < 2 for part in parts):
+    # 3.0 is how some programs write a count. 3.00 and 3,- are money.
+    if not units and not scale and whole <= 18 and all(len(part[2]) == len(part[1]) for part in parts):
         return Reading("integer", f"{text}::BIGINT")
     scale = max(scale, 2)  # so that 12.5 from a workbook is spelled as 12.50 from a CSV file is
     if whole + scale > _DIGITS:
         return cells.unusable("decimal", f"its numbers need more than {_DIGITS} digits")
     width = 18 if whole <= 12 and scale <= 4 else _DIGITS  # the narrow one is much faster
     said = ["percentages, read as fractions" if unit == "%" else f"amounts in {unit}" for unit in units]
-    notes = [f"The column {cells.name} holds {what}." for what in said]
+    notes += [f"The column {cells.name} holds {what}." for what in said]
     return Reading("decimal", f"{text}::DECIMAL({width}, {scale})", notes)
+
+
+def _without_noise(cells: Cells, text: str, scale: int) -> tuple[str, int] | None:
+    """The values as a spreadsheet shows them, and the decimal places that they then need. None if none changes."""
+    is_noisy = f"{matches(text, _NOISE)} AND strlen(ltrim(replace({text}, '.', ''), '-0')) IN (16, 17)"
+    rounded = f"(CASE WHEN {is_noisy} THEN printf('%.15g', {text}::DOUBLE) ELSE {text} END)"
+    places = f"strlen(rtrim(split_part({rounded}::DECIMAL({_DIGITS}, {scale})::VARCHAR, '.', 2), '0'))"
+    if not cells.database.execute(f"SELECT line FROM raw WHERE {is_noisy} LIMIT 1").fetchall():
+        return None
+    [(needed,)] = cells.database.execute(f"SELECT max({places}) FROM raw").fetchall()
+    return rounded, needed
 
 
 def _unit(text: str) -> str:
     found = re.search(f"{_CURRENCY}|%", text)
-    return _SYMBOLS.get(found[0], found[0].rstrip(".")) if found else ""
+    return _SYMBOLS.get(unit := found[0].rstrip("."), unit) if found else ""
 
 
 def _digits(text: str, mark: str) -> str:
     if _kind(text) == "exact":
         return f"{Decimal(text.removeprefix(EXACT).replace(',', '.')).copy_abs():f}"
-    return re.sub(f"[^0-9{mark}]", "", text.replace("kr.", "")).replace(",", ".")
+    return re.sub(f"[^0-9{mark}]", "", re.sub(rf"(?:{_ABBREVIATIONS})\.", "", text)).replace(",", ".")
 
 
 def _plainly_spelled(cells: Cells, shapes: dict[str, int], mark: str) -> str:
     """SQL for each value as DuckDB reads it. It removes only the characters that the column has."""
     spelled = [text for text in shapes if _kind(text) != "exact"]
-    sql = f"replace({cells.value}, 'kr.', '')" if any("kr." in text for text in spelled) else cells.value
-    extra = set("".join(spelled)) - {"0", "1", mark}
+    idle = re.compile(rf"(?:{_ABBREVIATIONS})\.|(?<=[0-9])[{mark}]{_NO_CENTS}")  # neither a mark nor a minus
+    sql, signed = cells.value, cells.raw
+    for part in sorted({part for text in spelled for part in idle.findall(text)}, key=len, reverse=True):
+        sql = signed = f"replace({sql}, {literal(part)}, '')"
+    extra = set("".join(idle.sub("", text) for text in spelled)) - {"0", "1", mark}
     for character in sorted(extra):
         sql = f"replace({sql}, {literal(character)}, '')"
     sql = f"replace({sql}, ',', '.')"
     if signs := sorted(extra & {"(", *_MINUS}):
-        is_negative = " OR ".join(f"contains({cells.raw}, {literal(sign)})" for sign in signs)
+        is_negative = " OR ".join(f"contains({signed}, {literal(sign)})" for sign in signs)
         sql = f"(CASE WHEN {is_negative} THEN '-' ELSE '' END || {sql})"
     if len(spelled) == len(shapes):
         return sql
