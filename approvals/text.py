@@ -1,5 +1,6 @@
 """Text that Sayso can't refuse, such as a model's reply or a tool's output, made fit to store and to show."""
 
+import re
 from collections.abc import Iterable
 
 import regex
@@ -7,6 +8,7 @@ import regex
 MASK = "[secret]"
 
 _UNSTORABLE = regex.compile(r"[\x00\p{Cs}]")
+_CHANGED_BY_SPREADSHEETS = re.compile(r"[\t\r]|\s*(?:[-=+@\uff0b\uff0d\uff1d\uff20]|(?:\d{12,}|0\d+|\d+[eE]\d+)\s*$)")
 # Whatever draws nothing, reorders its neighbours, or passes for an ordinary space.
 HIDDEN = regex.compile(r"(?![\t\n ]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]")
 
@@ -33,8 +35,8 @@ def with_markers(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """For CSV: a spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+    """For CSV: a spreadsheet would run text that starts like a formula, and change the digits of a long id."""
+    return f"'{text}" if _CHANGED_BY_SPREADSHEETS.match(text) else text
 
 
 def code_point(character: str) -> str:

@@ -22,7 +22,9 @@ Waiter = Callable[[Sayso, str], Awaitable["asyncio.Task[float]"]]
 
 async def by_socket(sayso: Sayso, request: str) -> "asyncio.Task[float]":
     headers = {"Authorization": f"Bearer {sayso.tokens['bot']}"}
-    socket = await connect(f"ws://127.0.0.1:{sayso.port}/ws/agent", additional_headers=headers, ping_interval=None, proxy=None)
+    socket = await connect(
+        f"ws://127.0.0.1:{sayso.port}/ws/agent", additional_headers=headers, ping_interval=None, proxy=None
+    )
     await socket.send(json.dumps({"type": "watch", "request": request}))
     await socket.recv()
 

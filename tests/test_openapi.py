@@ -30,7 +30,12 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(model, server, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(known)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.start().url}/api/v1/openapi.json"]
     command += ["--checks", ",".join(CHECKS), "--phases", "fuzzing", "--max-examples", "10", "--seed", "1"]
-    command += ["--suppress-health-check", "all", "--header", f"Authorization: Bearer {issue_token('all', actor=OPERATOR)}"]
+    command += [
+        "--suppress-health-check",
+        "all",
+        "--header",
+        f"Authorization: Bearer {issue_token('all', actor=OPERATOR)}",
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     operations = sum(map(len, httpx.get(f"{server.url}/api/v1/openapi.json").json()["paths"].values()))

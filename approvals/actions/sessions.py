@@ -7,10 +7,12 @@ from allauth.mfa.models import Authenticator
 
 from approvals.actions.configure import require_admin
 from approvals.actions.people import active_user, end_sessions, subject_of
-from approvals.actors import Actor
+from approvals.actors import SYSTEM, Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
+from approvals.models import User
+from approvals.text import storable
 from approvals.transactions import writing
 
 
@@ -31,3 +33,12 @@ def reset_totp(username: str, *, actor: Actor) -> None:
             raise InvalidInput(f"{username} has no authenticator.")
         end_sessions(user)
         record(Action.TOTP_REMOVED, actor=actor, subject=subject_of(user))
+
+
+def note_failed_sign_in(username: str, method: str) -> None:
+    """A name that is nobody's isn't kept, since it may be a password that was typed in the wrong box."""
+    user = User.objects.filter(username__iexact=storable(username[:150])).first()
+    with writing("session"):
+        record(
+            Action.SIGN_IN_FAILED, actor=SYSTEM, subject=subject_of(user) if user else "", details={"method": method}
+        )

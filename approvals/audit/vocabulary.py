@@ -51,6 +51,7 @@ class Action(StrEnum):
     RESUMED = "stop.lifted"
 
     SIGNED_IN = "user.signed_in"
+    SIGN_IN_FAILED = "user.sign_in_failed"
     SIGNED_OUT = "user.signed_out"
     PASSWORD_SET = "user.password_set"
     TOKEN_ISSUED = "user.token_issued"
@@ -67,11 +68,16 @@ class Action(StrEnum):
     TEST_SENT = "notification.tested"
     RESENT = "notification.resent"
 
+    BACKED_UP = "backup.taken"
+    RESTORED = "backup.restored"
+    RECOVERY_ENDED = "backup.recovery_ended"
+
     CHECKPOINT = "audit.checkpoint"
     KEY_ADOPTED = "audit.key_adopted"
+    KEY_ROTATED = "audit.key_rotated"
     EXPORTED = "audit.exported"
     ERASED = "audit.erased"
     TRAILER = "audit.trailer"
 
 
-SET_UP = (Action.CREATED, Action.CHANGED, Action.STOPPED, Action.RESUMED)
+SET_UP = (Action.CREATED, Action.CHANGED, Action.STOPPED, Action.RESUMED, Action.RESTORED, Action.RECOVERY_ENDED)

@@ -42,6 +42,10 @@ class AuditEntry(models.Model):
         indexes = [
             models.Index(fields=["request", "seq"], name="entries_of_a_request"),
             models.Index(fields=["action", "seq"], name="entries_by_action"),
+            models.Index(fields=["actor", "seq"], name="entries_by_actor"),
+            models.Index(fields=["subject", "seq"], name="entries_by_subject"),
+            models.Index(fields=["run", "seq"], name="entries_of_a_run"),
+            models.Index(fields=["at"], name="entries_by_time"),
         ]
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from approvals import limits
 from approvals.actions import people
 from approvals.actions.credentials import ask_for_reset
-from approvals.actions.sessions import changing_account
+from approvals.actions.sessions import changing_account, note_failed_sign_in
 from approvals.actors import Actor, Via
 from approvals.audit.vocabulary import Action
 from approvals.models import User
@@ -29,6 +29,9 @@ class AccountAdapter(DefaultAccountAdapter):
         request.session[sessions.CAME_BY] = method
         if method == sessions.OIDC:  # their groups are read only at sign-in
             request.session.set_expiry(limits.OIDC_SESSION_LASTS)
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        note_failed_sign_in(credentials.get("username", ""), sessions.PASSWORD)
 
     def logout(self, request: HttpRequest) -> None:
         if isinstance(request.user, User):

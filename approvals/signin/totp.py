@@ -7,8 +7,10 @@ from typing import Any
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
+from allauth.mfa.signals import authentication_failed
 from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
 from cryptography.fernet import Fernet
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.crypto import salted_hmac
@@ -16,7 +18,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from approvals.access import clearance
-from approvals.actions.sessions import changing_account
+from approvals.actions.sessions import changing_account, note_failed_sign_in
 from approvals.api.protocol import PREFIX
 from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden
@@ -86,3 +88,8 @@ def _recorded(view: Any, action: Action) -> Callable[..., HttpResponse]:
 activate = _recorded(ActivateTOTPView, Action.TOTP_ADDED)
 deactivate = _recorded(DeactivateTOTPView, Action.TOTP_REMOVED)
 new_recovery_codes = _recorded(GenerateRecoveryCodesView, Action.RECOVERY_CODES_MADE)
+
+
+@receiver(authentication_failed)
+def _note_wrong_code(user: User, **signal: Any) -> None:
+    note_failed_sign_in(user.username, "code")

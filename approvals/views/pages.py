@@ -1,8 +1,6 @@
 """What every page shares: signing in, roles, and refusals."""
 
-import csv
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
 from typing import Any
@@ -17,12 +15,17 @@ from django.views.decorators.http import require_http_methods
 from approvals.access import require_role
 from approvals.errors import Refusal, Unauthenticated
 from approvals.models import Role, User
-from approvals.text import as_cell, with_markers
+from approvals.spreadsheets import Rows, csv_pieces
+from approvals.text import with_markers
 from approvals.views.errors import is_from_script, refusal_page
 
 View = Callable[..., HttpResponseBase]
 
-_PIECE_CHARACTERS = 64 * 1024
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 
 
 def page(*roles: Role, methods: tuple[str, ...] = ("GET", "HEAD")) -> Callable[[View], View]:
@@ -57,22 +60,13 @@ def plain_text(text: str) -> HttpResponse:
     return HttpResponse(with_markers(text), content_type="text/plain; charset=utf-8")
 
 
-def csv_download(name: str, rows: Iterable[Iterable[Any]]) -> StreamingHttpResponse:
-    """It opens in Excel as UTF-8, and no text in it becomes a formula."""
+def download(name: str, pieces: Iterable[bytes]) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return StreamingHttpResponse(pieces, content_type=MEDIA_TYPES[name.rpartition(".")[2]], headers=headers)
 
-    def pieces() -> Iterator[str]:
-        text = io.StringIO()
-        text.write("\ufeff")
-        writer = csv.writer(text)
-        for row in rows:
-            writer.writerow(as_cell(cell) if isinstance(cell, str) else cell for cell in row)
-            if text.tell() > _PIECE_CHARACTERS:
-                yield text.getvalue()
-                text.truncate(text.seek(0))
-        yield text.getvalue()
 
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingHttpResponse(pieces(), content_type="text/csv; charset=utf-8", headers=headers)
+def csv_download(name: str, rows: Rows) -> StreamingHttpResponse:
+    return download(name, csv_pieces(rows))
 
 
 def typed(request: HttpRequest, field: str) -> str:

@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus

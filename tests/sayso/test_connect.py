@@ -8,7 +8,9 @@ from tests.support.server import sayso
 
 def test_connect_saves_a_requesters_token_for_its_owner_alone(database, tmp_path):
     def connect(name, **options):
-        return sayso(database.home, "connect", name, XDG_CONFIG_HOME=str(tmp_path / "c"), SAYSO_URL="https://s.test", **options)
+        return sayso(
+            database.home, "connect", name, XDG_CONFIG_HOME=str(tmp_path / "c"), SAYSO_URL="https://s.test", **options
+        )
 
     printed = connect("one").stdout + connect("two").stdout
     saved = json.loads((path := tmp_path / "c/sayso/client.json").read_text())

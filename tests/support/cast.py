@@ -17,10 +17,12 @@ from agents.models import Run
 from approvals import sweep
 from approvals.actions.claim import Lease, claim
 from approvals.actions.decide import Vote, decide
+from approvals.actions.export import export_log
 from approvals.actions.propose import Proposal, propose
 from approvals.actions.settle import Result, settle
 from approvals.actors import OPERATOR, Actor, Via
 from approvals.audit.export import full_log
+from approvals.audit.filters import Selection
 from approvals.audit.signing import public_key
 from approvals.audit.verify import verify
 from approvals.errors import Refusal
@@ -122,6 +124,14 @@ def entries(request):
 
 def last_details(action):
     return json.loads(AuditEntry.objects.filter(action=action).latest("seq").details)
+
+
+def exported(kind="jsonl", report="entries", **filters):
+    return b"".join(export_log(kind, Selection.read(filters), report, actor=OPERATOR).pieces(lambda: None))
+
+
+def exported_lines(**filters):
+    return exported(**filters).decode().splitlines(keepends=True)
 
 
 def verified():

@@ -1,18 +1,17 @@
 import argparse
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file
-from approvals.actions.export import export_jsonl
 from approvals.actors import OPERATOR
 from approvals.audit.export import as_jsonl, full_log
 from approvals.audit.signing import public_key
 from approvals.audit.verify import BrokenChain, read_jsonl, verify
 from sayso.home import SetupError
+from sayso.management import exporting
 from sayso.management.base import SaysoCommand
 
 
@@ -21,9 +20,7 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        export = actions.add_parser("export", help="Stream the whole log, with a signed trailer.")
-        export.add_argument("--format", choices=["jsonl"], default="jsonl")
-        export.add_argument("--output", type=Path, help="A file to write. Default: standard output.")
+        exporting.add_arguments(actions.add_parser("export", help="Stream the log, or a part of it."))
         check = actions.add_parser("verify", help="Check the live log or an export. Exits 1 at the first bad entry.")
         check.add_argument("file", type=Path, nargs="?")
         check.add_argument("--key", type=_key, action="append", help="A public key to trust.")
@@ -35,7 +32,7 @@ class Command(SaysoCommand):
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         try:
             if action == "export":
-                self._export(options["output"])
+                exporting.export(options)
             elif action == "verify":
                 self._verify(options["file"], options["key"], options["checkpoints"])
             elif action == "checkpoint":
@@ -48,11 +45,6 @@ class Command(SaysoCommand):
             raise
         except OSError as error:
             raise SetupError(f"Can't use {error.filename or 'the file'}: {error.strerror}.") from None
-
-    def _export(self, output: Path | None) -> None:
-        with output.open("w", encoding="ascii", newline="\n") if output else nullcontext(self.stdout) as file:
-            for line in export_jsonl(actor=OPERATOR):
-                file.write(line)
 
     def _verify(self, file: Path | None, keys: list[str] | None, checkpoints: Path | None) -> None:
         own = None if file or not latest_checkpoint_file().exists() else latest_checkpoint_file()

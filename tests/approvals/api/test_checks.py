@@ -1,5 +1,3 @@
-import threading
-
 from django.test import Client
 
 from approvals.actions.tokens import TokenSpec, issue_token
@@ -22,7 +20,11 @@ def test_a_check_says_what_the_rules_would_do_and_changes_nothing(api):
     assert [check(amount)["then"] for amount in (1, 1, 150, 5000)] == ["allow", "allow", "review", "deny"]
     assert check(300)["demands"]["quorums"] == [{"approvals": 2, "groups": []}]
     assert check("x")["type"].endswith("invalid-arguments")
-    assert (AuditHead.objects.get().seq - before, Request.objects.count(), Charge.objects.count()) == (6, 0, 0)  # tokens
+    assert (AuditHead.objects.get().seq - before, Request.objects.count(), Charge.objects.count()) == (
+        6,
+        0,
+        0,
+    )  # tokens
     cast.file(refund_of(1))
     assert (check(1)["then"], "would allow this, but" in check(1)["note"]) == ("review", True)
 
@@ -42,7 +44,9 @@ def test_each_token_has_a_rate_of_its_own(people, monkeypatch):
 
 def test_a_long_poll_counts_once_however_often_it_is_asked_again(people, server):
     request, token = cast.file(), issue_token("bot", TokenSpec(rate=1), actor=OPERATOR)
-    answer = server.start().api("bot").get(f"/requests/{request.pk}?wait=0.2", headers={"Authorization": f"Bearer {token}"})
+    answer = (
+        server.start().api("bot").get(f"/requests/{request.pk}?wait=0.2", headers={"Authorization": f"Bearer {token}"})
+    )
     assert answer.json()["status"] == "pending"
 
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from approvals.actions.checkpoint import checkpoint
-from approvals.actions.export import export_jsonl
-from approvals.actors import OPERATOR, SYSTEM
+from approvals.actors import SYSTEM
 from approvals.audit import format as chain_format
 from approvals.audit.chain import record
 from approvals.audit.signing import public_key
@@ -18,6 +17,7 @@ from approvals.models import AuditEntry
 from approvals.sweep import checkpoint_if_due
 from approvals.transactions import writing
 from tests.support import cast
+from tests.support.cast import exported_lines
 from tests.support.databases import tamper
 
 
@@ -31,7 +31,7 @@ def lines(database):
 
 
 def exported():
-    return [json.loads(line) for line in export_jsonl(actor=OPERATOR)]
+    return [json.loads(line) for line in exported_lines()]
 
 
 def check(lines, **options):
@@ -163,7 +163,7 @@ def test_tampering_with_the_live_log_is_caught(lines, statement, entry):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_verifies_however_it_was_saved(lines, tmp_path, encoding):
     path = tmp_path / "log.jsonl"
-    path.write_text("".join(export_jsonl(actor=OPERATOR)) + "\n", encoding=encoding, newline="\r\n")
+    path.write_text("".join(exported_lines()) + "\n", encoding=encoding, newline="\r\n")
     assert check(read_jsonl(path)).entries == len(lines)
 
 
@@ -171,7 +171,7 @@ def test_a_file_verifies_however_it_was_saved(lines, tmp_path, encoding):
     "damage", [lambda line: line[:50] + "\n", lambda line: '{"actor":"eve",' + line[1:], lambda line: "[]\n"]
 )
 def test_a_broken_line_is_named(lines, tmp_path, damage):
-    text = list(export_jsonl(actor=OPERATOR))
+    text = list(exported_lines())
     (tmp_path / "log.jsonl").write_text("".join([*text[:2], damage(text[2]), *text[3:]]))
     with pytest.raises(BrokenChain, match=r"^Line 3 of log\.jsonl"):
         check(read_jsonl(tmp_path / "log.jsonl"))

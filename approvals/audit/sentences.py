@@ -1,0 +1,111 @@
+"""Each entry as a plain sentence."""
+
+import json
+from typing import Any
+
+from approvals.audit.vocabulary import Action
+from approvals.text import shortened
+
+# {what} is the request's tool, or the entry's subject.
+_SENTENCES: dict[str, str] = {
+    Action.PROPOSED: "{actor} proposed {what}",
+    Action.EDITED: "{actor} edited {what}",
+    Action.VOTED: "{actor} gave one of the approvals that {what} needs",
+    Action.VOTE_WITHDRAWN: "An approval of {what} was withdrawn",
+    Action.HANDED_OVER: "{actor} handed {what} over",
+    Action.REMINDED: "Reviewers were reminded of {what}",
+    Action.ESCALATED: "The review of {what} was escalated",
+    Action.REQUEUED: "The reviewers of {what} changed",
+    Action.APPROVED: "{actor} approved {what}",
+    Action.REJECTED: "{actor} rejected {what}",
+    Action.ANSWERED: "{actor} answered {what}",
+    Action.REVEALED: "{actor} revealed the secrets of {what}",
+    Action.MESSAGE_ARRIVED: "{actor} wrote to the run while {what} waited",
+    Action.REOPENED: "Sayso sent {what} back for review",
+    Action.EXPIRED: "The time for {what} ran out",
+    Action.CANCELLED: "{actor} cancelled {what}",
+    Action.CLAIMED: "{actor} began {what}",
+    Action.ATTEMPT_IN_DOUBT: "An attempt at {what} was left in doubt",
+    Action.SUCCEEDED: "{actor} reported that {what} succeeded",
+    Action.FAILED: "{actor} reported that {what} failed, with no effect",
+    Action.UNKNOWN: "Nobody knows whether {what} happened",
+    Action.RESOLVED: "{actor} settled whether {what} happened",
+    Action.LATE_RESULT: "A late result came for {what}",
+    Action.CONFLICTING_RESULT: "A result came that contradicts the record of {what}",
+    Action.RUN_STARTED: "{actor} started a run of {what}",
+    Action.RUN_MESSAGE: "{actor} wrote to a run",
+    Action.RUN_STEPPED: "A run's model replied",
+    Action.RUN_CALL_FAILED: "A call to a run's model failed",
+    Action.RUN_SUMMARISED: "A run's earlier turns were summarised",
+    Action.RUN_RESUMED: "{actor} resumed a run",
+    Action.RUN_COMPLETED: "A run completed",
+    Action.RUN_FAILED: "A run failed",
+    Action.RUN_CANCELLED: "{actor} cancelled a run",
+    Action.SUBTASK_STARTED: "A sub-task started",
+    Action.SUBTASK_ENDED: "A sub-task ended",
+    Action.RECALLED: "A run recalled earlier episodes",
+    Action.FORGOTTEN: "{actor} deleted from an assistant's memory",
+    Action.CREATED: "{actor} created {what}",
+    Action.CHANGED: "{actor} changed {what}",
+    Action.STOPPED: "{actor} turned the stop switch on",
+    Action.RESUMED: "{actor} lifted the stop switch",
+    Action.SIGNED_IN: "{actor} signed in",
+    Action.SIGN_IN_FAILED: "Someone failed to sign in as {what}",
+    Action.SIGNED_OUT: "{actor} signed out",
+    Action.PASSWORD_SET: "{actor} set the password of {what}",
+    Action.TOKEN_ISSUED: "{actor} made a token for {what}",
+    Action.TOKEN_REVOKED: "{actor} revoked a token of {what}",
+    Action.INVITED: "{actor} invited {what}",
+    Action.OIDC_LINKED: "An identity at the OIDC provider was linked to {what}",
+    Action.RESET_ASKED: "Someone asked to reset the password of {what}",
+    Action.TOTP_ADDED: "{actor} added an authenticator",
+    Action.TOTP_REMOVED: "{actor} removed the authenticator of {what}",
+    Action.RECOVERY_CODES_MADE: "{actor} made new recovery codes",
+    Action.LINK_ISSUED: "{actor} made a sign-in link",
+    Action.LINK_USED: "{actor} used a sign-in link",
+    Action.TEST_SENT: "{actor} sent a test notification",
+    Action.RESENT: "{actor} had notifications sent again",
+    Action.BACKED_UP: "{actor} took a backup",
+    Action.RESTORED: "{actor} restored a backup. What happened after it was taken is not in this log",
+    Action.RECOVERY_ENDED: "{actor} ended the recovery, so rules may allow calls again",
+    Action.CHECKPOINT: "The log was signed up to here",
+    Action.KEY_ADOPTED: "The log was tied to a signing key",
+    Action.KEY_ROTATED: "{actor} replaced the signing key",
+    Action.EXPORTED: "{actor} exported the audit log",
+    Action.ERASED: "{actor} erased content",
+    Action.TRAILER: "The export ends here",
+}
+_QUOTED = ("comment", "reason", "error")
+_MARKS = tuple(f'"{key}":"' for key in _QUOTED)
+
+
+def sentence(action: str, actor: str, subject: str, details: str) -> str:
+    kind, _, name = subject.partition(":")
+    if action.startswith("request."):
+        what = f"a call of {name}" if name else "a request"
+    else:
+        what = f"the {kind} {name}" if name else "a user who doesn't exist"
+    who = f"The rule “{actor[5:]}”" if actor.startswith("rule:") else "Sayso" if actor == "system" else actor
+    said = _SENTENCES.get(action, "{actor}: " + action.replace("{", "").replace("}", "")).format(actor=who, what=what)
+    if not details:
+        return f"{said}. Its details have been erased."
+    if action == Action.CHANGED and (changed := _changed_keys(_loaded(details))):
+        return f"{said}: {', '.join(changed)}."
+    if any(mark in details for mark in _MARKS):
+        loaded = _loaded(details)
+        if words := next((loaded[key] for key in _QUOTED if loaded.get(key) and isinstance(loaded[key], str)), ""):
+            return f"{said}: “{shortened(words, 300)}”"
+    return f"{said}."
+
+
+def _loaded(details: str) -> dict[str, Any]:
+    try:
+        loaded = json.loads(details)
+    except ValueError:  # damaged, which verifying reports
+        return {}
+    return loaded if isinstance(loaded, dict) else {}
+
+
+def _changed_keys(details: dict[str, Any]) -> list[str]:
+    before, after = details.get("before") or {}, details.get("after") or {}
+    return [key for key in after if before.get(key) != after[key]]

@@ -1,0 +1,64 @@
+"""The auditors' page, and its exports."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models.functions import Left, Length
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from approvals.actions.export import INCOMPLETE, export_log, sharing_the_server
+from approvals.audit.filters import GROUPS, Selection
+from approvals.audit.sentences import sentence
+from approvals.audit.vocabulary import Action
+from approvals.desk.values import Layout
+from approvals.errors import InvalidInput
+from approvals.models import AuditEntry, Role, Status
+from approvals.signin.sessions import actor_of
+from approvals.views.pages import download, page, typed
+
+_ROWS, _DETAILS_CHARACTERS = 50, 20_000
+
+
+@dataclass(frozen=True)
+class ShownEntry:
+    entry: AuditEntry
+    sentence: str
+    details: SafeString | None
+
+
+@page(Role.AUDITOR)
+def entries(request: HttpRequest) -> HttpResponse:
+    zone, before = timezone.get_current_timezone(), request.GET.get("before", "")
+    actions = [action.value for action in Action if action != Action.TRAILER]
+    context: dict[str, Any] = {"zone": zone, "actions": sorted([*GROUPS, *actions]), "outcomes": Status.choices}
+    try:
+        selection = Selection.read(request.GET, zone)
+    except InvalidInput as refusal:
+        return render(request, "approvals/audit.html", context | {"refusal": refusal}, status=refusal.status)
+    found = selection.entries().filter(seq__lt=int(before[:18]) if before.isdecimal() else 2**62)
+    # Positions first, so that the database sorts no details.
+    seqs = list(found.order_by("-seq").values_list("seq", flat=True)[: _ROWS + 1])
+    rows = AuditEntry.objects.filter(seq__in=seqs[:_ROWS]).defer("details").order_by("-seq")
+    rows = rows.annotate(start=Left("details", _DETAILS_CHARACTERS), characters=Length("details"))
+    context |= {"selection": selection, "zone": selection.zone, "rows": [*map(_shown, rows)], "incomplete": INCOMPLETE}
+    return render(request, "approvals/audit.html", context | {"older": seqs[_ROWS - 1] if len(seqs) > _ROWS else None})
+
+
+@page(Role.AUDITOR, methods=("POST",))
+def export(request: HttpRequest) -> HttpResponseBase:
+    kind, _, report = typed(request, "format").partition(" ")
+    made = export_log(kind, Selection.read(request.POST), report or "entries", actor=actor_of(request))
+    return download(made.name, sharing_the_server(made))
+
+
+def _shown(entry: Any) -> ShownEntry:
+    said = sentence(entry.action, entry.actor, entry.subject, entry.start)
+    try:
+        details = json.loads(entry.start or "{}")
+    except ValueError:
+        details = f"{entry.start[:2000]}… [{entry.characters:,} characters in all: an export has them]"
+    return ShownEntry(entry, said, Layout(budget=30_000, previews=0).value(details) if details else None)

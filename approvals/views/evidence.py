@@ -1,0 +1,85 @@
+"""One request's whole record, on a page that can be printed."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from approvals import canonical
+from approvals.access import visible_request
+from approvals.arguments.secrets import blotter, shown_json
+from approvals.audit.format import entry_hash, header_of, salted_digest
+from approvals.audit.sentences import sentence
+from approvals.audit.vocabulary import Action
+from approvals.desk.detail import with_its_run
+from approvals.desk.facts import ShownFact, each_fact
+from approvals.desk.known import laid_out_result
+from approvals.desk.values import Layout
+from approvals.models import AuditEntry, AuditHead, Decision, Request, Revision, Role, RuleVersion
+from approvals.views.pages import page, viewer
+
+
+@dataclass(frozen=True)
+class ShownRevision:
+    revision: Revision
+    arguments: SafeString
+    exact: SafeString
+    is_as_logged: bool | None  # None once it has been erased
+    tool_version: int | None
+    facts: list[ShownFact]
+    rules: list[tuple[Any, RuleVersion | None]]
+    votes: list[Decision]
+
+
+@page(Role.AUDITOR, Role.REVIEWER)
+def evidence(request: HttpRequest, request_id: UUID) -> HttpResponse:
+    item, log = visible_request(viewer(request), request_id), str(AuditHead.objects.get().log)
+    entries = list(AuditEntry.objects.filter(request=item.pk).order_by("seq"))
+    checkpoints = AuditEntry.objects.filter(action=Action.CHECKPOINT, seq__gt=item.changed_seq)
+    blot = blotter(with_its_run(item))
+    context = {
+        "item": item,
+        "log": log,
+        "summary": Layout().text(blot(item.summary)) if item.summary else None,
+        "revisions": [_shown(item, revision, entries) for revision in item.revisions.select_related("editor")],
+        "result": laid_out_result(item, Layout(whole=reverse("whole_result", args=[item.pk])), blot),
+        "entries": [(e, sentence(e.action, e.actor, e.subject, e.details), _is_intact(e, log)) for e in entries],
+        "checkpoint": checkpoints.order_by("seq").first(),
+    }
+    return render(request, "approvals/evidence.html", context)
+
+
+def _shown(item: Request, revision: Revision, entries: list[AuditEntry]) -> ShownRevision:
+    text = shown_json(item, revision.arguments_json) if revision.arguments_json else "{}"
+    first = next((entry for entry in entries if entry.revision == revision.number), None)
+    logged = _details(first) if first else {}
+    stored = {"arguments_json": text, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    versions = RuleVersion.objects.filter(rule__name__in=[match["rule"] for match in revision.matches])
+    known = {(each.rule.name, each.version): each for each in versions.select_related("rule")}
+    return ShownRevision(
+        revision,
+        Layout().arguments(canonical.loads(text)),
+        Layout().code(text),
+        None if first and not first.details else all(logged.get(key) == value for key, value in stored.items()),
+        logged.get("tool_version"),
+        each_fact(item, revision.facts),
+        [(match, known.get((match["rule"], match["version"]))) for match in revision.matches],
+        list(revision.decisions.order_by("pk")),
+    )
+
+
+def _details(entry: AuditEntry) -> dict[str, Any]:
+    try:
+        return dict(json.loads(entry.details))
+    except (TypeError, ValueError):
+        return {}
+
+
+def _is_intact(entry: AuditEntry, log: str) -> bool:
+    has_its_details = not entry.details or salted_digest(entry.salt, entry.details) == entry.details_digest
+    return has_its_details and entry_hash(header_of(entry, log)) == entry.hash
