@@ -1,7 +1,6 @@
 """A real process dies on each side of each commit, and the promises hold when it is back."""
 
 import re
-import subprocess
 import sys
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ import pytest
 
 from approvals.faults import CRASH_STATUS
 from approvals.models import AuditHead, Request
-from tests.support import cast
+from tests.support import cast, forks
 from tests.support.cast import fresh, refund_of
 from tests.support.databases import contents
 from tests.support.server import ROOT, environment
@@ -195,7 +194,7 @@ def test_any_other_commit_is_whole_or_absent(request, database, name, side):
         request.getfixturevalue("model")
     variables = environment(database.home, DJANGO_SETTINGS_MODULE="sayso.settings", _SAYSO_CRASH_AT=f"{name}:{side}")
     command = [sys.executable, "-c", _PROGRAM.format(*OTHERS[name])]
-    died = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
+    died = forks.run(command, cwd=ROOT, env=variables)
     assert died.returncode == CRASH_STATUS, died.stderr
     seq, _ = died.stdout.split()
     if side == "before":

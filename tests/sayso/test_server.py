@@ -39,7 +39,7 @@ def whole_loop(model, server):
 
 @pytest.mark.both_databases
 def test_the_whole_loop_runs(model, server):
-    whole_loop(model, server.start())
+    whole_loop(model, server.start(TESTS_START_COLD="1"))
 
 
 @pytest.mark.parametrize("engine", ["postgres"], indirect=True)

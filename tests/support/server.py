@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from websockets.sync.client import connect
 from approvals.actions.credentials import issue_link
 from approvals.actions.tokens import issue_token
 from approvals.actors import OPERATOR
+from tests.support import forks
 from tests.support.services import eventually, free_port
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +25,7 @@ def environment(home, **more):
 
 def sayso(home, *arguments, status=0, **variables):
     command = [*SAYSO, *map(str, arguments)]
-    done = subprocess.run(command, env=environment(home, **variables), capture_output=True, text=True, timeout=120)
+    done = forks.run(command, env=environment(home, **variables))
     assert done.returncode == status, done.stderr
     return done
 
@@ -49,7 +49,7 @@ class Server:
 
     def launch(self, *flags, **variables):
         with self._log_file.open("a") as log:
-            self.process = subprocess.Popen(
+            self.process = forks.launch(
                 [*self.command, "serve", "--port", str(self.port), *flags],
                 env=environment(self.home, **self.variables | variables),
                 cwd=self.home.parent,
