@@ -8,6 +8,16 @@ from tests.browser.desk import Desk
 
 expect.set_options(timeout=30_000)
 
+# Without the first line, Chromium starts processes for its own address bar in each window: a second of CPU time.
+# The others are Playwright's own list, which this flag replaces.
+_UNWANTED = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose
+    HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints
+    PaintHolding PreconnectToSearch SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
+"""
+_FLAGS = ["--disable-features=" + ",".join(_UNWANTED.split())]
+
 
 @pytest.fixture(scope="package")
 def chromium():
@@ -16,7 +26,7 @@ def chromium():
     if not path:
         pytest.skip("Chromium is not installed. Put it on the PATH, or name it in CHROMIUM")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
         yield browser
         browser.close()
 
