@@ -1,3 +1,4 @@
+import gc
 import os
 from datetime import timedelta
 
@@ -15,6 +16,7 @@ from approvals.models import User
 from sayso.services import mail_settings
 from tests.support import cast
 from tests.support.databases import Database, disconnect
+from tests.support.head_start import HeadStart
 from tests.support.mail import Mailbox
 from tests.support.server import Server
 from tests.support.services import postgres_server
@@ -25,6 +27,9 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+# The longest go first, so that no worker is left alone with one at the end.
+_FIRST = ("tests/test_promises.py", "tests/browser/")
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: run on PostgreSQL as well as on SQLite")
@@ -33,6 +38,17 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "engine" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_databases"):
         metafunc.parametrize("engine", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(path) for path in _FIRST])
+
+
+def pytest_collection_finish():
+    # As in the server. Scanning all that is loaded, again and again, would take a tenth of the time.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 10)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -85,10 +101,15 @@ def database(request, engine, tmp_path):
     disconnect()
 
 
+@pytest.fixture(scope="session")
+def head_starts(tmp_path_factory):
+    return {engine: HeadStart(tmp_path_factory.mktemp("cast")) for engine in ("sqlite", "postgresql")}
+
+
 @pytest.fixture
-def people(database):
+def people(database, head_starts):
     """The cast. Whatever the test does, the audit chain must verify afterwards."""
-    cast.configure(users=cast.USERS)
+    head_starts[connection.vendor].add_the_cast(database)
     yield
     cast.verified()
 

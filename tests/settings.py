@@ -12,3 +12,4 @@ atexit.register(shutil.rmtree, os.environ["SAYSO_HOME"], ignore_errors=True)
 from sayso.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", "django.contrib.auth.hashers.PBKDF2PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file. Real servers keep the default

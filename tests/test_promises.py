@@ -270,8 +270,9 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def waiting_is_free(self):
+        filed = list(Request.objects.values_list("run", "status"))
         for run in Run.objects.all():
-            statuses = {request.status for request in cast.requests_of(run)}
+            statuses = {status for run_id, status in filed if run_id == run.pk}
             if run.status == "waiting":
                 assert run.due_at is None
                 assert statuses & set(OPEN), "nothing would ever wake this run"

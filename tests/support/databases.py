@@ -37,19 +37,27 @@ class Database:
         self._empty()
         adopt_key(actor=OPERATOR)
 
-    def _empty(self):
+    def start_from(self, sqlite_file):
         self.use()
+        for leftover in self.home.glob("sayso.db*"):
+            leftover.unlink()
+        shutil.copy(sqlite_file, self.home / "sayso.db")
+
+    def _empty(self):
         if not self.url:
-            for leftover in self.home.glob("sayso.db*"):
-                leftover.unlink()
-            shutil.copy(self.template, self.home / "sayso.db")
+            self.start_from(self.template)
             return
-        kept = ("django_migrations", "django_content_type", "auth_permission", "approvals_audithead")
+        self.use()
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET LOCAL session_replication_role = replica")  # turns the guards off
-            tables = [table for table in connection.introspection.table_names() if table not in kept]
+            tables = [table for table in changing_tables() if table != "approvals_audithead"]
             cursor.execute("".join(f"DELETE FROM {table};" for table in tables))
             cursor.execute("UPDATE approvals_audithead SET seq = 0, hash = repeat('0', 64)")
+
+
+def changing_tables():
+    fixed = ("django_migrations", "django_content_type", "auth_permission")
+    return [table for table in connection.introspection.table_names() if table not in fixed]
 
 
 def disconnect():
