@@ -90,7 +90,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("users: [{username: a}, {username: A}]", "differ only in case"),
         ("users: [{username: System}]", "Sayso itself"),
         ("users: [{username: a}]\nassistants: [{name: a, model: m}]", "assistants[0] (a): model: there is no model"),
-        ("assistants: [{name: a, model: m, strategy: plan}]", "strategy"),
+        ("assistants: [{name: a, model: m, strategy: guess}]", "strategy"),
     ],
     ids=lambda value: value[:30],
 )
