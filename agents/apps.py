@@ -6,9 +6,11 @@ class AgentsConfig(AppConfig):
     verbose_name = "Assistants"
 
     def ready(self) -> None:
+        from agents.actions.remember import remember_decision, remember_ending
         from agents.actions.wake import on_status_changed
         from agents.events import describe_run
         from agents.models import Assistant
+        from agents.signals import run_ended
         from agents.tools.kinds import account_of, normalise
         from approvals.actions.settle import accountants
         from approvals.arguments.calls import normalisers
@@ -16,7 +18,9 @@ class AgentsConfig(AppConfig):
         from approvals.signals import status_changed
         from approvals.stops import name_sources
 
+        status_changed.connect(remember_decision)  # first, since a decision may end its run
         status_changed.connect(on_status_changed)
+        run_ended.connect(remember_ending)
         normalisers.append(normalise)
         accountants.append(account_of)
         run_describers.append(describe_run)

@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.models import Run, RunStatus
-from agents.wakeups import wake_executor, wake_lane, wake_run
+from agents.models import MemoryScope, Run, RunStatus
+from agents.wakeups import wake_executor, wake_lane, wake_run, wake_scope
 from approvals import sweep as gate
 from approvals.notifications import outbox
 from approvals.notifications.fanout import fan_out
@@ -19,6 +19,7 @@ from approvals.prepared import prepared
 SWEEP_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 16.0
 _CHORES_SECONDS = 60.0
+_SCOPES = 8  # a sweep. They share the workers of runs, which a backlog after an outage mustn't take over
 
 Key = TypeVar("Key")
 
@@ -28,10 +29,15 @@ def _due_by(moment: datetime) -> QuerySet[Run, tuple[UUID, datetime | None]]:
     return Run.objects.filter(due_at__lte=moment).order_by("due_at").values_list("pk", "due_at")[: gate.BATCH]
 
 
+@prepared
+def _due_scopes(now: datetime) -> QuerySet[MemoryScope, tuple[UUID, datetime | None]]:
+    return MemoryScope.objects.filter(due_at__lte=now).order_by("due_at").values_list("pk", "due_at")[:_SCOPES]
+
+
 class Sweep:
     def __init__(self) -> None:
         self._executors, self._runs = _Reminders(wake_executor), _Reminders(wake_run)
-        self._lanes = _Reminders(wake_lane)
+        self._lanes, self._scopes = _Reminders(wake_lane), _Reminders(wake_scope)
         self._next_chores = 0.0
 
     def recover(self) -> None:
@@ -39,6 +45,7 @@ class Sweep:
         gate.end_worker_leases()
         outbox.end_leases()
         Run.objects.filter(status=RunStatus.RUNNING).update(due_at=timezone.now())
+        MemoryScope.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
 
     def once(self) -> float:
         """Returns what `wake_runs` does."""
@@ -51,6 +58,7 @@ class Sweep:
             outbox.tidy()
         fan_out()
         self._lanes.remind(outbox.due_lanes())
+        self._scopes.remind(_due_scopes(timezone.now()))
         return pause
 
     def wake_runs(self) -> float:

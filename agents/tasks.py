@@ -8,6 +8,7 @@ from django.db import close_old_connections
 from agents import wakeups
 from agents.advance import advance
 from agents.execution import execute
+from agents.memory.indexing import index_scope
 from approvals.notifications.deliver import deliver
 
 
@@ -23,6 +24,14 @@ def execute_request(request_id: str) -> None:
 def advance_run(run_id: str) -> None:
     try:
         advance(UUID(run_id))
+    finally:
+        close_old_connections()
+
+
+@shared_task(name=wakeups.INDEX)  # type: ignore[untyped-decorator]
+def index_episodes(scope_id: str) -> None:
+    try:
+        index_scope(UUID(scope_id))
     finally:
         close_old_connections()
 

@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 # An approved action never waits behind slow model calls, or a dead mail server.
 ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
-EXECUTE, ADVANCE, DELIVER = "sayso.execute", "sayso.advance", "sayso.deliver"
+EXECUTE, ADVANCE, DELIVER, INDEX = "sayso.execute", "sayso.advance", "sayso.deliver", "sayso.index"
 
 # Has this process's sweep look again at when the next run is due, so that a short wait isn't a whole second.
 run_was_put_off = threading.Event()
@@ -28,6 +28,10 @@ def wake_run(run_id: UUID) -> None:
 
 def wake_run_later() -> None:
     transaction.on_commit(run_was_put_off.set)
+
+
+def wake_scope(scope_id: UUID) -> None:
+    transaction.on_commit(partial(_send, INDEX, RUNS_QUEUE, scope_id))
 
 
 def wake_lane(lane: str) -> None:

@@ -6,6 +6,7 @@ from agents import api as runs_api
 from agents import results
 from agents import views as runs
 from agents.mail import views as mail
+from agents.memory import views as memory
 from agents.usage import views as usage
 from approvals.api import requests as requests_api
 from approvals.api import stops as stops_api
@@ -46,6 +47,8 @@ urlpatterns = [
     path("results/<tool>", results.show, name="results"),
     path("results/<tool>/csv", results.export, name="results_csv"),
     path("requests/<uuid:request_id>/recipients", mail.recipients, name="recipients"),
+    path("memory", memory.listing, name="memory"),
+    path("memory/forget", memory.forget, name="forget"),
     path("usage", usage.usage, name="usage"),
     path("usage.csv", usage.export, name="usage_csv"),
     path("stop", stops.switch, name="stop"),

@@ -75,6 +75,8 @@ ROUTES = {
     "POST runs/<run>/cancel": "302 403 403 404 302 403 403 403",
     "POST runs/<run>/messages": ("302 403 403 404 302 403 403 403", {"text": "Hi."}),
     "POST runs/<run>/resume": "302 403 403 404 302 403 403 403",
+    "GET memory": "302 403 200 200 200 200 200 200",
+    "POST memory/forget": ("302 403 302 302 302 403 302 302", {"episode": "all", "assistant": "support"}),
     "GET usage": "302 403 200 403 403 200 403 403",
     "GET usage.csv": "302 403 200 403 403 200 403 403",
     "GET stop": "302 403 200 403 403 403 200 200",

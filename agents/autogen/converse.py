@@ -10,6 +10,7 @@ from autogen_core import CancellationToken
 from autogen_core.model_context import UnboundedChatCompletionContext
 
 from agents.asking import Asker
+from agents.autogen.memory import RecalledMemory
 from agents.autogen.messages import AGENT_NAME, context_messages
 from agents.autogen.model_client import GatedModelClient, Suspended
 from agents.autogen.workbench import SettledWorkbench
@@ -21,7 +22,7 @@ _SPARE_SECONDS = 60
 
 
 @async_to_sync
-async def converse(asker: Asker, transcript: list[Entry], offered: list[Offer]) -> None:
+async def converse(asker: Asker, transcript: list[Entry], offered: list[Offer], recalled: str = "") -> None:
     """Rebuilds the agent from the stored steps, finishes the turn that it was paused in, and takes the next."""
     replies = [index for index, entry in enumerate(transcript) if entry.step.kind == Step.Kind.REPLY]
     done = replies[-1] + 1 if replies else 0
@@ -32,6 +33,7 @@ async def converse(asker: Asker, transcript: list[Entry], offered: list[Offer]) 
         model_client=GatedModelClient(asker, transcript, paused_in),
         workbench=SettledWorkbench(offered, paused_in.exchanges if paused_in else []),
         model_context=UnboundedChatCompletionContext(list(context_messages(transcript[: done - bool(paused_in)]))),
+        memory=[RecalledMemory(recalled)] if recalled else None,
         system_message=asker.turn.run.definition.instructions or None,
         max_tool_iterations=1,
         reflect_on_tool_use=False,

@@ -30,7 +30,7 @@ def prompt_limit(run: Run, model: Model, reply_tokens: int | None) -> int | None
     return min((limit for limit in (stated, run.windows.get(model.name)) if limit is not None), default=None)
 
 
-def fit(run: Run, transcript: list[Entry], model: Model, offered: list[Offer]) -> Window:
+def fit(run: Run, transcript: list[Entry], model: Model, offered: list[Offer], recalled: str = "") -> Window:
     task, *rest = conversation(transcript)
     last_summary = next(
         (entry.step.content for entry in reversed(transcript) if entry.step.kind == Step.Kind.SUMMARY), None
@@ -45,6 +45,7 @@ def fit(run: Run, transcript: list[Entry], model: Model, offered: list[Offer]) -
         )
 
     fixed = [run.definition.instructions, *(f"{o.name} {o.description} {o.parameters}" for o in offered), task.text]
+    fixed += [recalled] if recalled else []
     room = (
         (10**9 if limit is None else limit) - sum(estimate(text) + _WRAPPING for text in fixed) - _notes_size(dropped)
     )

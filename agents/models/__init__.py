@@ -1,6 +1,7 @@
 from agents.models.definitions import Assistant, AssistantVersion, Model, Provider, Strategy
 from agents.models.mail import MergedMessage
 from agents.models.mcp import McpServer
+from agents.models.memory import Episode, EpisodeVector, MemoryScope, Recollection
 from agents.models.runs import ACTIVE, Run, RunStatus, Step, Wait
 from agents.models.usage import RaisedBudget, UsageDay
 
@@ -8,11 +9,15 @@ __all__ = [
     "ACTIVE",
     "Assistant",
     "AssistantVersion",
+    "Episode",
+    "EpisodeVector",
     "McpServer",
+    "MemoryScope",
     "MergedMessage",
     "Model",
     "Provider",
     "RaisedBudget",
+    "Recollection",
     "Run",
     "RunStatus",
     "Step",

@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from agents.models import Provider, Run, RunStatus, Wait
+from agents.models import MemoryScope, Provider, Run, RunStatus, Wait
 from agents.wakeups import wake_run
 from approvals import limits
 from approvals.prepared import prepared, update
@@ -33,24 +33,24 @@ def _locked(provider_id: int) -> QuerySet[Provider]:
     return Provider.objects.filter(pk=provider_id).select_for_update()
 
 
-def admit(run: Run, provider: Provider) -> NotYet | None:
-    """Takes a token and a slot for the run's next call, or says when to ask again."""
+def admit(caller: Run | MemoryScope, provider: Provider) -> NotYet | None:
+    """Takes a token and a slot for the next call of a run, or of a scope that embeds, or says when to ask again."""
     if not (provider.rate or provider.concurrency or is_paused(provider)):
         return None
     with transaction.atomic():
         [provider], now = _locked(provider.pk), time.time()
-        if provider.concurrency and _calling(provider).count() >= provider.concurrency:
+        if provider.concurrency and _calls(provider) >= provider.concurrency:
             return _not_before(Wait.SLOT, now + limits.LEASE_SECONDS)  # or sooner: see `pass_on_slot`
         interval = 1 / provider.rate if provider.rate else 0
         token_at = max(provider.bucket_full_at - (provider.burst - 1) * interval, provider.paused_until, now)
-        is_behind_others = provider.queue_ends_at > now and run.waits_for != Wait.RATE
+        is_behind_others = provider.queue_ends_at > now and caller.waits_for != Wait.RATE
         if token_at > now + _WORTH_STAYING_SECONDS or (interval and is_behind_others):
             place = max(token_at, provider.queue_ends_at + interval * _OVERBOOKED) if interval else token_at
             update(Provider, {"id": provider.pk}, queue_ends_at=place)
             return _not_before(Wait.RATE, place)
         update(Provider, {"id": provider.pk}, bucket_full_at=max(provider.bucket_full_at, token_at) + interval)
         if provider.concurrency:
-            update(Run, {"id": run.pk, "fence": run.fence}, provider=provider.name)
+            update(type(caller), {"id": caller.pk, "fence": caller.fence}, provider=provider.name)
     time.sleep(token_at - now)
     return None
 
@@ -62,7 +62,7 @@ def pass_on_slot(provider: Provider) -> None:
     waiting = Run.objects.filter(status=RunStatus.QUEUED, waits_for=Wait.SLOT, provider=provider.name)
     with transaction.atomic():
         now = timezone.now()
-        free = max(provider.concurrency - _calling(provider).count(), 0)
+        free = max(provider.concurrency - _calls(provider), 0)
         for run_id in waiting.filter(due_at__gt=now).order_by("due_at").values_list("pk", flat=True)[: min(free, 2)]:
             waiting.filter(pk=run_id).update(due_at=now)
             wake_run(run_id)
@@ -88,9 +88,10 @@ def is_paused(provider: Provider) -> bool:
     return provider.paused_until > time.time()
 
 
-def _calling(provider: Provider) -> QuerySet[Run]:
+def _calls(provider: Provider) -> int:
     """A slot is held by a live lease, so a dead worker's comes free by itself."""
-    return Run.objects.filter(status=RunStatus.RUNNING, provider=provider.name, due_at__gt=timezone.now())
+    held = {"provider": provider.name, "due_at__gt": timezone.now()}
+    return Run.objects.filter(status=RunStatus.RUNNING, **held).count() + MemoryScope.objects.filter(**held).count()
 
 
 def _not_before(why: Wait, moment: float) -> NotYet:

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from agents.models import Step, UsageDay
 from agents.usage import histograms
+from agents.usage.costs import Tokens
 from approvals.prepared import insert, prepared, update
 
 
@@ -30,6 +31,17 @@ def add_step(row: UsageDay, step: Step) -> None:
         for name, time in (("first_token_times", step.first_token_ms), ("latencies", step.latency_ms)):
             if time is not None:
                 setattr(row, name, histograms.stored(histograms.loaded(getattr(row, name)) + histograms.of_one(time)))
+
+
+def count_embedding(assistant: str, model: str, tokens: Tokens, picodollars: int, *, failed: bool = False) -> None:
+    """Without its time, which would make the assistant's replies look fast."""
+    row = _row(day_of(), assistant, model)
+    row.calls += 1
+    row.failures += failed
+    row.estimated += tokens.is_estimated
+    row.input_tokens += tokens.input
+    row.cost_picodollars += picodollars
+    _save(row)
 
 
 def count_action(assistant: str) -> None:

@@ -1,0 +1,94 @@
+"""Stores episodes, inside the action that they tell of, and what a run has recalled."""
+
+from typing import Any
+
+from django.db.models import Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from agents.actions.forget import delete_episodes
+from agents.actions.turn import Turn
+from agents.memory import wording
+from agents.memory.scopes import Place, listed, place_of
+from agents.models import Episode, MemoryScope, Recollection, Run, RunStatus
+from agents.wakeups import wake_scope
+from approvals.actors import SYSTEM, WORKER
+from approvals.audit.chain import record
+from approvals.audit.vocabulary import Action
+from approvals.models import Kind, Request, Status
+from approvals.prepared import insert
+from approvals.transactions import writing
+
+_DECISIONS = (Status.APPROVED, Status.REJECTED, Status.ANSWERED)
+
+
+def remember_ending(run: Run, **signal: Any) -> None:
+    if run.is_subtask or run.is_trial or not (place := place_of(run)):
+        return
+    blot = wording.blotter_of_tree(run)
+    _blot_earlier(place, blot)
+    if run.status != RunStatus.CANCELLED:
+        _store(place, f"message {run.last_message_seq}", Episode.Kind.RUN, wording.ending(run, blot), blot)
+
+
+def remember_decision(request: Request, **signal: Any) -> None:
+    if request.status not in _DECISIONS or request.tree is None or request.kind == Kind.BUDGET:
+        return
+    is_by_a_person = request.decided_by != SYSTEM.name and not request.decided_by.startswith("rule:")
+    if not (is_by_a_person and wording.may_hold_feedback(request)):
+        return
+    run = Run.objects.select_related("definition__assistant").get(pk=request.tree)
+    if not run.is_trial and (place := place_of(run)):
+        blot = wording.blotter_of_tree(run)
+        _blot_earlier(place, blot)
+        if said := wording.feedback(request, blot):
+            _store(place, str(request.pk), *said, blot)
+
+
+def store_recollection(turn: Turn, episodes: list[Episode], method: str, fallback: str) -> None:
+    run, ids = turn.run, [episode.pk for episode in episodes]
+    with writing("recall"):
+        turn.check()
+        tools = listed(tool for episode in episodes for tool in episode.tools.split())
+        found = {"episodes": ids, "method": method, "fallback": fallback}
+        insert(Recollection(run=run, message_seq=run.last_message_seq, tools=tools, **found))
+        record(Action.RECALLED, actor=WORKER, run=run.pk, details=found)
+
+
+def _store(place: Place, source: str, kind: str, text: str, blot: wording.Blot) -> None:
+    """It replaces what the same source said before: a run may be resumed, and a request decided again."""
+    run = place.run
+    delete_episodes(Episode.objects.filter(run=run, source=source))
+    used = Request.objects.filter(tree=run.pk).values_list("tool", flat=True).distinct()
+    inherited = " ".join(Recollection.objects.filter(run=run).values_list("tools", flat=True)).split()
+    _add(
+        place,
+        Episode(
+            run=run,
+            requester_id=run.requester_id,
+            source=source,
+            kind=kind,
+            task=wording.task_of(run, blot),
+            text=text,
+            tools=listed([*used, *inherited]),
+            created_at=timezone.now(),
+        ),
+    )
+
+
+def _blot_earlier(place: Place, blot: wording.Blot) -> None:
+    """A word in the task turns out to be a secret only when a later call uses it as one."""
+    for episode in Episode.objects.filter(run=place.run).order_by("pk"):
+        if (blotted := (blot(episode.task), blot(episode.text))) != (episode.task, episode.text):
+            delete_episodes(Episode.objects.filter(pk=episode.pk))
+            episode.pk, (episode.task, episode.text) = None, blotted
+            _add(place, episode)
+
+
+def _add(place: Place, episode: Episode) -> None:
+    episode.scope = place.scope() or place.new_scope()
+    episode.save(force_insert=True)
+    if place.spec.embeddings or place.spec.store:
+        # A lease or a pause stays as it is.
+        MemoryScope.objects.filter(pk=episode.scope_id).update(due_at=Coalesce("due_at", Value(timezone.now())))
+        wake_scope(episode.scope_id)

@@ -1,0 +1,12 @@
+from agents.providers.traffic import NotYet
+
+
+class Unavailable(Exception):
+    """An embedding model or a store can't be used now. The message is fit to show to whoever sees the run."""
+
+
+class MustWait(Exception):
+    """For the provider's rate limit, or for one of its slots."""
+
+    def __init__(self, not_yet: NotYet, provider: str) -> None:
+        self.not_yet, self.provider = not_yet, provider
