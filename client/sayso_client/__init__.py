@@ -1,0 +1,45 @@
+"""Have a person approve what your agent is about to do, through a Sayso server.
+
+The public names are those below and `sayso_client.testing.FakeSayso`. Modules that start with an underscore may change.
+"""
+
+from sayso_client._clients import AsyncClient, Client
+from sayso_client._errors import (
+    AlreadyDone,
+    ApiError,
+    Cancelled,
+    ConfigurationError,
+    Expired,
+    InvalidCall,
+    NotDone,
+    OutcomeUnknown,
+    Refused,
+    Rejected,
+    SaysoError,
+    Unauthorized,
+    Unreachable,
+)
+from sayso_client._gated import gated
+from sayso_client._objects import Check, Options, Request
+
+__all__ = [
+    "AlreadyDone",
+    "ApiError",
+    "AsyncClient",
+    "Cancelled",
+    "Check",
+    "Client",
+    "ConfigurationError",
+    "Expired",
+    "InvalidCall",
+    "NotDone",
+    "Options",
+    "OutcomeUnknown",
+    "Refused",
+    "Rejected",
+    "Request",
+    "SaysoError",
+    "Unauthorized",
+    "Unreachable",
+    "gated",
+]

@@ -1,0 +1,3 @@
+from sayso_client._cli import main
+
+main()

@@ -1,0 +1,219 @@
+"""The two faces. Each method only names a flow of `_protocol`, and hands it to a driver."""
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
+
+from typing_extensions import Unpack
+
+from sayso_client import _bodies, _connection
+from sayso_client._drivers import Wire, drive, drive_async, is_async
+from sayso_client._errors import InvalidCall, SaysoError
+from sayso_client._objects import Check, Options, Request
+from sayso_client._protocol import Errand
+from sayso_client._settings import Settings
+from sayso_client._steps import Flow, Hook, T
+
+Json = Mapping[str, Any]
+
+# While a FakeSayso is in use, its wire is here, and no client reaches a server.
+fake_wires: list[Wire] = []
+
+
+class _Face:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        connection: str | None = None,
+        timeout: float = 30,
+        patience: float = 900,
+        poll_seconds: float = 25,
+        lease_seconds: float = 30,
+        quiet: bool = False,
+        verify: ssl.SSLContext | None = None,
+    ) -> None:
+        """A client holds only settings. It needs no closing, and threads, event loops and forks may share it.
+
+        The server is looked up at each call: `url` and `token`, or the saved `connection` of that name; else
+        SAYSO_URL and SAYSO_TOKEN; else the connection that `sayso connect` saved.
+
+        `timeout` bounds one exchange, and `patience` an outage once the server has answered. `poll_seconds` is the
+        length of a long poll, and so the usual time between calls of `on_wait`. `quiet` keeps the review link off
+        standard error.
+        """
+        self._where = url, token, connection
+        self._settings = Settings(timeout, patience, poll_seconds, lease_seconds, quiet, verify)
+
+    @contextmanager
+    def _errand(self, on_wait: Hook | None) -> Iterator[tuple[Errand, Wire]]:
+        wire = fake_wires[-1] if fake_wires else Wire(_connection.find(*self._where), self._settings.verify)
+        errand = Errand(wire.connection.url, self._settings, on_wait)
+        try:
+            yield errand, wire
+        except SaysoError as error:
+            error.request = error.request or errand.request
+            raise
+
+    def _do(self, flow: Callable[[Errand], Flow[T]], on_wait: Hook | None = None) -> T:
+        with self._errand(on_wait) as (errand, wire):
+            return cast(T, drive(flow(errand), wire))
+
+    async def _do_async(self, flow: Callable[[Errand], Flow[T]], on_wait: Hook | None = None) -> T:
+        with self._errand(on_wait) as (errand, wire):
+            return await drive_async(flow(errand), wire)
+
+
+class Client(_Face):
+    """Gates calls from code that may block."""
+
+    def call(
+        self,
+        tool: str,
+        arguments: Json,
+        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        *,
+        parameters: Json | None = None,
+        summary: str | None = None,
+        returns: Any = Any,
+        on_wait: Hook | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """Proposes a call, waits, claims it, runs `effect` at most once, reports, and returns the effect's value.
+
+        The effect gets the claimed request, and must act on its `arguments`, which a reviewer may have edited.
+        `parameters` is their JSON Schema. If a `key` finds the call already done, the stored result is returned, as
+        the type `returns`. `on_wait` gets the request before each long poll and pause. If it raises, or the wait is
+        interrupted, the request is cancelled.
+        """
+        _require_no_loop(effect, on_wait)
+        proposal = _bodies.action(tool, arguments, parameters, summary, options)
+        return cast(T, self._do(lambda errand: errand.call(proposal, effect, returns), on_wait))
+
+    def propose(
+        self,
+        tool: str,
+        arguments: Json,
+        *,
+        parameters: Json | None = None,
+        summary: str | None = None,
+        **options: Unpack[Options],
+    ) -> Request:
+        """Files a request, and returns at once. `collect` runs it later, in any process."""
+        proposal = _bodies.action(tool, arguments, parameters, summary, options)
+        return self._do(lambda errand: errand.propose(proposal))
+
+    def collect(
+        self,
+        request_id: str,
+        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        *,
+        returns: Any = Any,
+        on_wait: Hook | None = None,
+    ) -> T:
+        """The rest of `call`, for a request that `propose` filed."""
+        _require_no_loop(effect, on_wait)
+        return cast(T, self._do(lambda errand: errand.call(request_id, effect, returns), on_wait))
+
+    def ask(self, question: str, *, on_wait: Hook | None = None, **options: Unpack[Options]) -> Any:
+        """Waits for a person's answer, which is text or any other JSON value."""
+        proposal = _bodies.question(question, options)
+        return self._do(lambda errand: errand.ask(proposal), on_wait)
+
+    def get(self, request_id: str) -> Request:
+        """The request as it is now."""
+        return self._do(lambda errand: errand.get(request_id))
+
+    def wait(self, request_id: str, *, timeout: float | None = None, on_wait: Hook | None = None) -> Request:
+        """The request once it isn't pending, or as it is at the timeout. It never claims or cancels."""
+        return self._do(lambda errand: errand.wait(request_id, timeout), on_wait)
+
+    def cancel(self, request_id: str, reason: str = "") -> Request:
+        """Withdraws a request that nobody has claimed."""
+        return self._do(lambda errand: errand.cancel(request_id, reason))
+
+    def check(
+        self, tool: str, arguments: Json, *, parameters: Json | None = None, metadata: Json | None = None
+    ) -> Check:
+        """What the rules would do with a call. It files nothing."""
+        return self._do(lambda errand: errand.check(tool, arguments, parameters, metadata))
+
+
+class AsyncClient(_Face):
+    """The same from a coroutine. Cancelling `call`, `collect` or `ask` while it waits cancels the request."""
+
+    async def call(
+        self,
+        tool: str,
+        arguments: Json,
+        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        *,
+        parameters: Json | None = None,
+        summary: str | None = None,
+        returns: Any = Any,
+        on_wait: Hook | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """See `Client.call`. An effect that is not async runs on a thread."""
+        proposal = _bodies.action(tool, arguments, parameters, summary, options)
+        return cast(T, await self._do_async(lambda errand: errand.call(proposal, effect, returns), on_wait))
+
+    async def propose(
+        self,
+        tool: str,
+        arguments: Json,
+        *,
+        parameters: Json | None = None,
+        summary: str | None = None,
+        **options: Unpack[Options],
+    ) -> Request:
+        """See `Client.propose`."""
+        proposal = _bodies.action(tool, arguments, parameters, summary, options)
+        return await self._do_async(lambda errand: errand.propose(proposal))
+
+    async def collect(
+        self,
+        request_id: str,
+        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        *,
+        returns: Any = Any,
+        on_wait: Hook | None = None,
+    ) -> T:
+        """See `Client.collect`."""
+        return cast(T, await self._do_async(lambda errand: errand.call(request_id, effect, returns), on_wait))
+
+    async def ask(self, question: str, *, on_wait: Hook | None = None, **options: Unpack[Options]) -> Any:
+        """See `Client.ask`."""
+        proposal = _bodies.question(question, options)
+        return await self._do_async(lambda errand: errand.ask(proposal), on_wait)
+
+    async def get(self, request_id: str) -> Request:
+        """See `Client.get`."""
+        return await self._do_async(lambda errand: errand.get(request_id))
+
+    async def wait(self, request_id: str, *, timeout: float | None = None, on_wait: Hook | None = None) -> Request:
+        """See `Client.wait`."""
+        return await self._do_async(lambda errand: errand.wait(request_id, timeout), on_wait)
+
+    async def cancel(self, request_id: str, reason: str = "") -> Request:
+        """See `Client.cancel`."""
+        return await self._do_async(lambda errand: errand.cancel(request_id, reason))
+
+    async def check(
+        self, tool: str, arguments: Json, *, parameters: Json | None = None, metadata: Json | None = None
+    ) -> Check:
+        """See `Client.check`."""
+        return await self._do_async(lambda errand: errand.check(tool, arguments, parameters, metadata))
+
+
+def _require_no_loop(*functions: Any) -> None:
+    """The blocking client runs an async function on a loop of its own, and a thread can have only one."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    if any(map(is_async, filter(None, functions))):
+        raise InvalidCall("Inside an event loop, an async function needs AsyncClient.")

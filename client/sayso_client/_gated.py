@@ -1,0 +1,123 @@
+"""The decorator."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Coroutine, Mapping
+from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
+
+from typing_extensions import TypedDict, Unpack
+
+from sayso_client import _bodies
+from sayso_client._clients import AsyncClient, Client
+from sayso_client._drivers import is_async
+from sayso_client._errors import InvalidCall, Refused
+from sayso_client._objects import Options, Request, Risk
+from sayso_client._protocol import Errand, require_plain_function
+from sayso_client._signatures import Signature
+from sayso_client._steps import Flow, Hook
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Terms(TypedDict, total=False):
+    tool: str
+    client: Client | AsyncClient
+    exclude: Collection[str]
+    on_wait: Hook
+    key: Callable[..., str | None]
+    summary: str | Callable[..., str]
+    reference: str | Callable[..., str]
+    metadata: Mapping[str, Any] | Callable[..., Mapping[str, Any]]
+    risk: Risk
+    expires_in: float
+
+
+class _WithText(Protocol):
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, function: Callable[P, Coroutine[Any, Any, R]], /
+    ) -> Callable[P, Coroutine[Any, Any, R | str]]: ...
+    @overload
+    def __call__(self, function: Callable[P, R], /) -> Callable[P, R | str]: ...
+
+
+@overload
+def gated(function: F, /, *, as_text: Literal[False] = False, **terms: Unpack[_Terms]) -> F: ...
+@overload
+def gated(function: Callable[P, Any], /, *, as_text: bool, **terms: Unpack[_Terms]) -> Callable[P, Any]: ...
+@overload
+def gated(*, as_text: Literal[False] = False, **terms: Unpack[_Terms]) -> Callable[[F], F]: ...
+@overload
+def gated(*, as_text: bool, **terms: Unpack[_Terms]) -> _WithText: ...
+def gated(function: Any = None, /, *, as_text: bool = False, **terms: Unpack[_Terms]) -> Any:
+    """Makes each call of a function, sync or async, wait for approval, and run at most once with what was approved.
+
+    `tool` is its name in Sayso, by default the function's. With `as_text`, a `Refused` is returned as its message.
+    Parameters in `exclude`, and a leading `self` or `cls`, are passed through unseen. `key`, `summary`, `reference`
+    and `metadata` may be functions, which get the same arguments as the gated one.
+    """
+    if unknown := terms.keys() - _Terms.__optional_keys__:
+        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
+    if not callable(terms.get("key", str)):
+        raise InvalidCall("key: it must be a function of the arguments, or every call would be the same request.")
+    if function is None:
+        return lambda function: gated(function, as_text=as_text, **terms)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(gated(function.__func__, as_text=as_text, **terms))
+    require_plain_function(function)
+    tool = terms.get("tool") or getattr(function, "__name__", "")
+    if not tool or tool == "<lambda>":
+        raise InvalidCall("This function has no name. Give it one with tool=.")
+    signature = Signature(function, terms.get("exclude", ()))
+    client = terms.get("client") or Client()
+
+    def flow(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[Errand], Flow[Any]]:
+        invocation = signature.read(args, kwargs)
+        options = {
+            name: term(*invocation.bound.args, **invocation.bound.kwargs) if callable(term) else term
+            for name, term in terms.items()
+            if name == "summary" or name in Options.__optional_keys__
+        }
+        summary = cast("str | None", options.pop("summary", None))
+        proposal = _bodies.action(tool, invocation.arguments, signature.schema, summary, cast(Options, options))
+        has_started = False
+
+        def effect(request: Request) -> Any:
+            nonlocal has_started
+            has_started = True
+            bound = signature.approved(invocation, request)
+            return function(*bound.args, **bound.kwargs)
+
+        async def async_effect(request: Request) -> Any:
+            return await effect(request)
+
+        def call(errand: Errand) -> Flow[Any]:
+            try:
+                return (yield from errand.call(proposal, async_effect if awaits else effect, signature.returns))
+            except Refused as refusal:
+                if has_started or not as_text:  # once it has started, the refusal is of a gated call inside it
+                    raise
+                return str(refusal)
+
+        return call
+
+    def blocking(*args: Any, **kwargs: Any) -> Any:
+        return client._do(flow(args, kwargs), terms.get("on_wait"))
+
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        return await client._do_async(flow(args, kwargs), terms.get("on_wait"))
+
+    awaits = is_async(function)
+    return _dressed(awaiting if awaits else blocking, function, signature.resolved())
+
+
+def _dressed(wrapper: Any, function: Any, signature: inspect.Signature) -> Any:
+    functools.update_wrapper(wrapper, function)
+    # Frameworks evaluate annotations that are text in the wrapper's module, where the function's names are unknown.
+    annotations = {name: each.annotation for name, each in signature.parameters.items()}
+    annotations["return"] = signature.return_annotation
+    wrapper.__annotations__ = {name: kind for name, kind in annotations.items() if kind is not signature.empty}
+    wrapper.__signature__ = signature
+    return wrapper

@@ -1,0 +1,69 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from sayso_client import _json
+
+Risk = Literal["low", "medium", "high"]
+Status = Literal[
+    "pending", "approved", "rejected", "answered", "expired", "cancelled", "executing", "succeeded", "failed", "unknown"
+]
+
+
+class Options(TypedDict, total=False):
+    """What any proposal may carry. None is the same as leaving it out."""
+
+    key: str | None
+    """The same key and call give the same request again, in any process."""
+    risk: Risk | None
+    reference: str | None
+    metadata: Mapping[str, Any] | None
+    expires_in: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A request at one moment. Its `repr` leaves out whatever may hold a secret."""
+
+    id: str
+    url: str
+    kind: str
+    tool: str | None
+    status: Status
+    revision: int
+    summary: str = field(repr=False)
+    arguments_json: str = field(repr=False)
+    decided_by: str | None
+    comment: str = field(repr=False)
+    answer: Any = field(repr=False)
+    output: Any = field(repr=False)
+    document: Mapping[str, Any] = field(repr=False)
+    """All that the server said."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The current revision's. A fraction is a float, or a Decimal if a float would round it."""
+        arguments: dict[str, Any] = _json.loads(self.arguments_json)
+        return arguments
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """What the rules would do with a call."""
+
+    then: Literal["allow", "review", "deny"]
+    rules: list[Any]
+    demands: Mapping[str, Any]
+    arguments: dict[str, Any] = field(repr=False)
+
+
+def read_request(document: Mapping[str, Any]) -> Request:
+    names = "id url kind tool status revision summary arguments_json decided_by answer output"
+    fields = {name: document[name] for name in names.split()}
+    return Request(**fields, comment=document["comment"] or "", document=document)
+
+
+def read_check(document: Mapping[str, Any]) -> Check:
+    return Check(**{name: document[name] for name in ("then", "rules", "demands", "arguments")})
