@@ -141,6 +141,10 @@ class ToolForm(ActionForm):
             self.fields[name].disabled = True
             self.fields[name].help_text = "Only <code>sayso apply</code> can change this."
 
+    def _get_validation_exclusions(self) -> set[str]:
+        """The action checks these, which the form has as objects and not as they are stored."""
+        return {*super()._get_validation_exclusions(), "parameters", "facts"}  # type: ignore[misc]
+
     def submit(self, values: dict[str, Any]) -> None:
         spec, stated = kind_named(values["kind"]).spec, values.pop("settings") or {}
         if self.fields["settings"].disabled:
@@ -192,6 +196,10 @@ class AssistantForm(ActionForm):
         # Those that it has come first, so that saving keeps their order.
         names = dict.fromkeys([*self.instance.tools, *hosted, ask.NAME])
         self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+
+    def _get_validation_exclusions(self) -> set[str]:
+        """The action checks these. The model's own check would refuse a number with a fraction."""
+        return {*super()._get_validation_exclusions(), "planner", "critic", "memory"}  # type: ignore[misc]
 
     def submit(self, values: dict[str, Any]) -> None:
         models = {key: values[key] and values[key].name for key in ("model", "summary_model")}

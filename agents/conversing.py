@@ -26,7 +26,7 @@ def talk(turn: Turn, recalled: str) -> None:
     transcript, models, offered, tries = load_transcript(run.pk), models_of(run), offers(run), Tries(**run.tries)
     model = next_model(run, models)
     try:
-        window = fit(run, transcript, model, offered)
+        window = fit(run, transcript, model, offered, recalled=recalled)
     except ProviderError:
         tries.given_up.append(model.name)
         if tries.next_of(models) is None:
@@ -35,7 +35,7 @@ def talk(turn: Turn, recalled: str) -> None:
         return
     if not window.to_summarise:
         if asker := admitted(turn, model, models, blotter_of(transcript, run)):
-            converse(asker, window.entries, offered)
+            converse(asker, window.entries, offered, recalled=recalled)
         return
     if definition.summary_model:
         models = [definition.summary_model, *models]

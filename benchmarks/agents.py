@@ -63,7 +63,7 @@ async def by_long_poll(sayso: Sayso, request: str) -> "asyncio.Task[float]":
 
 
 async def measure(sayso: Sayso, server: psutil.Process, waiter: Waiter, requests: list[str]) -> str:
-    waiting, threads, memory = {}, [], []
+    waiting, threads, memory = dict[str, asyncio.Task[float]](), [], []
     for start in range(0, AGENTS, AT_ONCE):
         batch = requests[start : start + AT_ONCE]
         waiting.update(zip(batch, await asyncio.gather(*(waiter(sayso, each) for each in batch)), strict=True))
@@ -89,28 +89,27 @@ async def measure(sayso: Sayso, server: psutil.Process, waiter: Waiter, requests
     )
 
 
+def _look_up(order: str) -> str:
+    return order
+
+
 def allowed_calls(sayso: Sayso) -> str:
     sys.path.append(str(Path(__file__).parents[1] / "client"))
-    from sayso_client import Client
+    from sayso_client import Client, gated
 
-    with Client(f"http://127.0.0.1:{sayso.port}", sayso.tokens["bot"]) as client:
-
-        @client.gated
-        def look_up(order: str) -> str:
-            return order
-
-        seconds = []
-        for _ in range(SAMPLES):
-            began = time.perf_counter()
-            look_up("A-17")
-            seconds.append(time.perf_counter() - began)
+    client, seconds = Client(f"http://127.0.0.1:{sayso.port}", sayso.tokens["bot"]), []
+    look_up = gated(client=client)(_look_up)
+    for _ in range(SAMPLES):
+        began = time.perf_counter()
+        look_up("A-17")
+        seconds.append(time.perf_counter() - began)
     return percentiles(seconds, 50, 99)
 
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (2 * AGENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     with configured() as sayso:
-        sayso.apply(rules=[{"name": "lookups", "when": 'tool == "look_up"', "then": "allow"}])
+        sayso.apply(rules=[{"name": "lookups", "when": 'tool == "_look_up"', "then": "allow"}])
         with sayso.serving():
             print("A call that a rule allows, through the client:", allowed_calls(sayso), flush=True)
             proposals = ({"tool": "refund", "arguments": {"order": f"A-{n}"}} for n in range(AGENTS + SAMPLES))

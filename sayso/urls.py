@@ -8,16 +8,21 @@ from agents import views as runs
 from agents.mail import views as mail
 from agents.memory import views as memory
 from agents.usage import views as usage
+from approvals.api import audit as audit_api
+from approvals.api import checks as checks_api
 from approvals.api import requests as requests_api
 from approvals.api import stops as stops_api
+from approvals.api.description import LocalDocs
 from approvals.api.protocol import new_api
-from approvals.views import account, deciding, editing, health, queue, stops
+from approvals.views import account, audit, deciding, editing, evidence, health, queue, stops
 from sayso.admin import site
 
-api = new_api(title="Sayso", version="1", docs_url=None, openapi_url=None)
+api = new_api(title="Sayso", version="1", docs=LocalDocs())
 api.add_router("/requests", requests_api.router)
 api.add_router("/runs", runs_api.router)
 api.add_router("/stops", stops_api.router)
+api.add_router("/audit", audit_api.router)
+api.add_router("", checks_api.router)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -49,6 +54,9 @@ urlpatterns = [
     path("requests/<uuid:request_id>/recipients", mail.recipients, name="recipients"),
     path("memory", memory.listing, name="memory"),
     path("memory/forget", memory.forget, name="forget"),
+    path("audit", audit.entries, name="audit"),
+    path("audit/export", audit.export, name="audit_export"),
+    path("requests/<uuid:request_id>/evidence", evidence.evidence, name="evidence"),
     path("usage", usage.usage, name="usage"),
     path("usage.csv", usage.export, name="usage_csv"),
     path("stop", stops.switch, name="stop"),

@@ -91,6 +91,7 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
 
 
 ELSEWHERE = {"fan_out", "delivery", "merge"}  # the tests of webhooks and of the campaign crash at these
+ELSEWHERE |= {"count_embedding", "index_episodes"}  # and those of memory at these
 _CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 
@@ -164,16 +165,29 @@ OTHERS = {
         "r = cast.file({'pin': 1}, tool='t', parameters={'properties': {'pin': {'writeOnly': True}}})",
         "reveal.reveal(r.pk, actor=cast.actor('ana'))",
     ),
-    "export": ("", "export.export_jsonl(actor=OPERATOR)"),
+    "recall": ("cast.assistant(memory={}); t = turn.take_turn(cast.start(reference='c').pk)", "recall(t)"),
+    "forget": (
+        "cast.assistant(memory={}); cast.finished(reference='c')",
+        "forget.forget_key('support', 'c', actor=cast.actor('bot'))",
+    ),
+    "steer_run": (
+        "cast.assistant(strategy='plan', review_plan=True); r = cast.start(); t = turn.take_turn(r.pk); "
+        "said = {'purpose': 'plan', 'about': '', 'subtasks': ['a']}; "
+        "consult.store_consultation(t, ModelCall(r.definition.model, Prompt([])), '', said); "
+        "cast.vote(cast.requests_of(r)[0]); t = turn.take_turn(r.pk)",
+        "turn.steer_run(t)",
+    ),
+    "export": ("", "cast.exported()"),
 }
 _PROGRAM = """
 import django; django.setup()
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
-from agents.actions import end, resume, steps, turn
+from agents.actions import consult, end, forget, resume, steps, turn
+from agents.memory.recall import recall
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import ProviderError
-from approvals.actions import cancel, checkpoint, credentials, expire, export, people, resolve, reveal, sessions
+from approvals.actions import cancel, checkpoint, credentials, expire, people, resolve, reveal, sessions
 from approvals.actions import hand_over, notify, oidc, stop, tokens
 from approvals.actors import OPERATOR
 from approvals.audit.vocabulary import Action

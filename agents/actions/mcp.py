@@ -14,12 +14,13 @@ from approvals import canonical
 from approvals.actions import configure
 from approvals.actions.configure import Saved, Values, only_the_operator_changes, require_admin
 from approvals.actors import Actor
+from approvals.addresses import masked_headers
 from approvals.arguments.schemas import load, property_names
 from approvals.errors import InvalidInput
 from approvals.inputs import Input, Text, Variable
 from approvals.models import Tool
 from approvals.outbound import check_url
-from approvals.text import MASK, storable, with_markers
+from approvals.text import storable, with_markers
 from approvals.titles import named_values
 from approvals.transactions import writing
 
@@ -83,7 +84,7 @@ def save_server(spec: McpServerSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
         before = McpServer.objects.filter(name=spec.name).values(*_HOW_IT_IS_REACHED).first()
         only_the_operator_changes(dict(before or {}), {key: values[key] for key in _HOW_IT_IS_REACHED}, actor)
-        server, saved = configure.save(McpServer, spec.name, values, actor=actor, versioned=reach)
+        server, saved = configure.save(McpServer, spec.name, values, actor=actor, versioned=reach, mask=masked_headers)
         if before and reach(before) != reach(values):
             McpServer.objects.filter(pk=server.pk).update(seen=None)
             for tool in server.tools():  # a new version of each, so that approved calls go back for review
@@ -140,12 +141,5 @@ def _accept(server: McpServer, offer: Offer, actor: Actor) -> Saved:
 def _save_tool(name: str, tool: Tool | None, values: Values, execution: Values, actor: Actor) -> Saved:
     """Whatever isn't given stays as it is, or for a new tool at its default."""
     tool = tool or Tool()
-    kept = {key: getattr(tool, key) for key in ("parameters", "risk", "read_only", "repeatable")}
+    kept = {key: getattr(tool, key) for key in ("parameters", "facts", "risk", "read_only", "repeatable")}
     return configure.save_tool(name, kept | values | {"execution": tool.execution | execution}, actor=actor)
-
-
-def _masked(values: Values) -> Values:
-    return values | {
-        key: {name: MASK if isinstance(value, str) else value for name, value in values[key].items()}
-        for key in ("env", "headers")
-    }
