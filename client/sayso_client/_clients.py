@@ -1,6 +1,5 @@
 """The two faces. Each method only names a flow of `_protocol`, and hands it to a driver."""
 
-import asyncio
 import ssl
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,8 +8,8 @@ from typing import Any, cast
 from typing_extensions import Unpack
 
 from sayso_client import _bodies, _connection
-from sayso_client._drivers import Wire, drive, drive_async, is_async
-from sayso_client._errors import InvalidCall, SaysoError
+from sayso_client._drivers import Wire, drive, drive_async, is_async, require_no_loop
+from sayso_client._errors import SaysoError
 from sayso_client._objects import Check, Options, Request
 from sayso_client._protocol import Errand
 from sayso_client._settings import Settings
@@ -89,7 +88,8 @@ class Client(_Face):
         the type `returns`. `on_wait` gets the request before each long poll and pause. If it raises, or the wait is
         interrupted, the request is cancelled.
         """
-        _require_no_loop(effect, on_wait)
+        if is_async(effect):
+            require_no_loop()
         proposal = _bodies.action(tool, arguments, parameters, summary, options)
         return cast(T, self._do(lambda errand: errand.call(proposal, effect, returns), on_wait))
 
@@ -115,7 +115,8 @@ class Client(_Face):
         on_wait: Hook | None = None,
     ) -> T:
         """The rest of `call`, for a request that `propose` filed."""
-        _require_no_loop(effect, on_wait)
+        if is_async(effect):
+            require_no_loop()
         return cast(T, self._do(lambda errand: errand.call(request_id, effect, returns), on_wait))
 
     def ask(self, question: str, *, on_wait: Hook | None = None, **options: Unpack[Options]) -> Any:
@@ -207,13 +208,3 @@ class AsyncClient(_Face):
     ) -> Check:
         """See `Client.check`."""
         return await self._do_async(lambda errand: errand.check(tool, arguments, parameters, metadata))
-
-
-def _require_no_loop(*functions: Any) -> None:
-    """The blocking client runs an async function on a loop of its own, and a thread can have only one."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return
-    if any(map(is_async, filter(None, functions))):
-        raise InvalidCall("Inside an event loop, an async function needs AsyncClient.")

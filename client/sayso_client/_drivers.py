@@ -16,7 +16,7 @@ import anyio.to_thread
 import httpx
 
 from sayso_client._connection import Connection
-from sayso_client._errors import ConfigurationError
+from sayso_client._errors import ConfigurationError, InvalidCall
 from sayso_client._steps import Flow, Notify, Pause, Run, Send, T
 
 _CONNECT_SECONDS = 5.0
@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Wire:
-    """Each flow opens its own connection, so a client has no pool to run out of, or to tie it to a loop or a process."""
+    """Each flow opens its own connection, so no pool can run out, or tie a client to one loop or process."""
 
     connection: Connection
     verify: ssl.SSLContext | None = None
@@ -106,6 +106,15 @@ def is_async(function: Any) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def require_no_loop() -> None:
+    """The blocking driver runs an async function on a loop of its own, and a thread can have only one."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    raise InvalidCall("Inside an event loop, an async function needs AsyncClient.")
+
+
 @contextmanager
 def _beside(flow: Flow[None], wire: Wire) -> Iterator[None]:
     """On a thread for the async client too, as an effect may block the loop."""
@@ -129,7 +138,15 @@ async def _awaited(value: Any) -> Any:
 
 
 def _finished(value: Awaitable[T] | T) -> Any:
-    return asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value
+    if not inspect.isawaitable(value):
+        return value
+    try:
+        require_no_loop()
+    except InvalidCall:
+        if inspect.iscoroutine(value):
+            value.close()
+        raise
+    return asyncio.run(_awaited(value))
 
 
 def _request(step: Send) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class _Terms(TypedDict, total=False):
 
 class _WithText(Protocol):
     @overload
-    def __call__(  # type: ignore[overload-overlap]
+    def __call__(
         self, function: Callable[P, Coroutine[Any, Any, R]], /
     ) -> Callable[P, Coroutine[Any, Any, R | str]]: ...
     @overload

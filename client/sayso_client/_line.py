@@ -4,6 +4,7 @@ Whatever is sent here is safe to send twice: a proposal has its key, and a claim
 """
 
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -23,7 +24,7 @@ logger = logging.getLogger("sayso_client")
 _PROBLEM = "urn:sayso:problem:"
 _FEW_TRIES = 4
 _LONGEST_PAUSE = 5.0
-_HURRIED_SECONDS = 3.0
+_HURRIED_SECONDS = 5.0
 
 
 class _Away(Exception):
@@ -54,11 +55,11 @@ class Line:
         *,
         key: str | None = None,
         wait: float = 0,
-        patience: float | None = None,
+        deadline: float = math.inf,
         meanwhile: Callable[[], Flow[None]] | None = None,
     ) -> Flow[T]:
         timeout = min(self._settings.timeout, _HURRIED_SECONDS) if self.is_hurried else self._settings.timeout
-        patience = self._settings.patience if patience is None else patience
+        patience = self._settings.patience
         tries, pauses, began = 0, backoff(), time.monotonic()
         while True:
             tries += 1
@@ -69,7 +70,7 @@ class Line:
             except httpx.RequestError as error:
                 away = _Away(f"{type(error).__name__}: {error}".removesuffix(": "))
                 if tries == 1 and not self.was_reached and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                    raise Unreachable(f"Sayso can't be reached at {self.url} ({away}).") from error
+                    raise self._unreachable(away) from error
             except _Away as error:
                 away = error
             if wait:  # a proxy may have cut the long poll. A plain GET tells that from an outage
@@ -78,13 +79,18 @@ class Line:
             is_brief = self.is_hurried or not (self.was_reached or away.is_limited)
             limit = min(timeout, patience) if is_brief else patience
             if time.monotonic() + pause > began + limit or (is_brief and tries >= _FEW_TRIES):
-                raise Unreachable(f"Sayso can't be reached at {self.url} ({away}).")
+                raise self._unreachable(away)
             logger.info("Sayso is away (%s). The next try is in %.1f seconds.", away, pause)
-            resume_at = time.monotonic() + pause
+            resume_at = min(time.monotonic() + pause, deadline)
             while (left := resume_at - time.monotonic()) > 0:
                 if meanwhile:
                     yield from meanwhile()
                 yield Pause(min(left, self._settings.poll_seconds))
+            if time.monotonic() >= deadline:
+                raise self._unreachable(away)
+
+    def _unreachable(self, away: _Away) -> Unreachable:
+        return Unreachable(f"Sayso can't be reached at {self.url} ({away}).")
 
     def _read(self, response: httpx.Response, read: Callable[[Mapping[str, Any]], T]) -> T:
         status, document = response.status_code, _document(response)

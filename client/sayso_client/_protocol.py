@@ -43,6 +43,7 @@ class Errand:
         self._id = ""
         self._lease = b""  # the claim's body, once it has been sent. Its attempt lives nowhere else
         self._has_won = False
+        self._is_in_hook = False  # still true once the hook has raised
         self._announced = ""
 
     def propose(self, proposal: Proposal) -> Flow[Request]:
@@ -95,7 +96,7 @@ class Errand:
             yield from self._notify()
             try:
                 wait = min(left, self._settings.poll_seconds)
-                request = yield from self._exchange(wait=wait, patience=min(left, self._settings.patience))
+                request = yield from self._exchange(wait=wait, deadline=deadline)
             except Unreachable:
                 if time.monotonic() < deadline:
                     raise
@@ -209,7 +210,7 @@ class Errand:
             raise
         except BaseException as error:
             # After an error of Sayso's own, the request is left as it is, to be collected later.
-            if self._has_won or not isinstance(error, SaysoError):
+            if self._has_won or self._is_in_hook or not isinstance(error, SaysoError):
                 self._line.is_hurried = True
                 try:
                     yield from self._withdraw(source, error)
@@ -231,17 +232,19 @@ class Errand:
         yield from self._send_result("failed", f"It was claimed, but never started. {_bodies.described(cause)}")
 
     def _exchange(
-        self, route: str = "", body: bytes | None = None, *, wait: float = 0, patience: float | None = None
+        self, route: str = "", body: bytes | None = None, *, wait: float = 0, deadline: float = math.inf
     ) -> Flow[Request]:
         path = f"/requests/{self._id}{route}"
         self.request = yield from self._line.exchange(
-            read_request, path, body, wait=wait, patience=patience, meanwhile=self._notify
+            read_request, path, body, wait=wait, deadline=deadline, meanwhile=self._notify
         )
         return self.request
 
     def _notify(self) -> Flow[None]:
         if self._on_wait and self.request and not self._line.is_hurried:
+            self._is_in_hook = True
             yield Notify(self._on_wait, self.request)
+            self._is_in_hook = False
 
     def _announce(self, news: str) -> None:
         if news != self._announced and not self._settings.quiet and sys.stderr:
