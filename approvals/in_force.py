@@ -11,8 +11,8 @@ from functools import lru_cache
 from django.db import connection
 from django.db.models import Max
 
-from approvals.audit.vocabulary import SET_UP
-from approvals.models import Clearance, Group, Rule, RuleVersion, Stop, Tool, User
+from approvals.audit.vocabulary import SET_UP, Action
+from approvals.models import AuditEntry, Clearance, Group, Rule, RuleVersion, Stop, Tool, User
 
 _LATEST = ", ".join(f"(SELECT max(seq) FROM approvals_auditentry WHERE action = '{action}')" for action in SET_UP)
 
@@ -29,6 +29,7 @@ class InForce:
     tool_groups: dict[str, str]
     totp_groups: frozenset[str]
     stops: list[Stop]
+    is_recovering: bool  # from a backup, so no rule allows anything
 
 
 def in_force() -> InForce:
@@ -50,6 +51,7 @@ def _read(seq: int, entry_hash: str) -> InForce:
         user.clearance = Clearance(
             groups, frozenset(tool for tool, group in tool_groups.items() if group not in groups)
         )
+    recoveries = AuditEntry.objects.filter(action__in=[Action.RESTORED, Action.RECOVERY_ENDED]).order_by("seq")
     return InForce(
         seq=seq,
         rules=list(Rule.objects.filter(active=True).order_by("name")),
@@ -59,4 +61,5 @@ def _read(seq: int, entry_hash: str) -> InForce:
         tool_groups=tool_groups,
         totp_groups=frozenset(Group.objects.filter(require_totp=True).values_list("name", flat=True)),
         stops=list(Stop.objects.filter(lifted_at=None).order_by("since")),
+        is_recovering=recoveries.values_list("action", flat=True).last() == Action.RESTORED,
     )

@@ -23,6 +23,8 @@ usage: sayso COMMAND [--demo] [...]
   run ASSISTANT TASK     Start a run, and follow it
   compare GOALS          Run a file of goals over strategies and models, and score them
   doctor [MODEL]         Check the database, the broker, mail and the models
+  backup [FILE]          Copy the database, the files and the keys
+  restore FILE           Bring a backup back
   audit ACTION           export, verify, checkpoint, key or adopt
 
 `sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\

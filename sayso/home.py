@@ -9,6 +9,8 @@ from platformdirs import user_data_path
 
 from approvals.keyfiles import read_or_create
 
+RESTORING = "restoring"  # a file in the data folder, while a restore is under way or was cut short
+
 
 class SetupError(Exception):
     """Something about the machine or the environment, which one line can explain."""
@@ -26,6 +28,11 @@ def open_home(configured: str, *, demo: bool) -> Path:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise SetupError(f"Can't write to the data folder {home}: {cause}. Set SAYSO_HOME to another.") from None
     return home
+
+
+def require_whole(home: Path) -> None:
+    if (home / RESTORING).exists():
+        raise SetupError(f"A restore in {home} has not finished. Run `sayso restore FILE --overwrite` again.")
 
 
 def secret_key(home: Path) -> str:

@@ -61,6 +61,7 @@ urlpatterns = [
     path("usage.csv", usage.export, name="usage_csv"),
     path("stop", stops.switch, name="stop"),
     path("stop/lift", stops.lift, name="lift_stop"),
+    path("stop/recovered", stops.recovered, name="end_recovery"),
     path("account", account.account, name="account"),
     path("account/tokens", account.new_token, name="new_token"),
     path("account/tokens/<int:token_id>/revoke", account.end_token, name="revoke_token"),

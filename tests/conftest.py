@@ -14,7 +14,7 @@ from approvals.actions.tokens import issue_token
 from approvals.actors import OPERATOR
 from approvals.models import User
 from sayso.services import mail_settings
-from tests.support import cast
+from tests.support import cast, recorded
 from tests.support.databases import Database, disconnect
 from tests.support.head_start import HeadStart
 from tests.support.mail import Mailbox
@@ -32,6 +32,7 @@ _FIRST = ("tests/approvals/test_sockets.py", "tests/test_promises.py", "tests/br
 
 
 def pytest_configure(config):
+    recorded.watch()
     config.addinivalue_line("markers", "both_databases: run on PostgreSQL as well as on SQLite")
 
 
@@ -63,6 +64,13 @@ def pytest_runtest_makereport():
 def _real_databases(django_db_blocker):
     with django_db_blocker.unblock():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _everything_is_on_the_record():
+    yield
+    found, recorded.unrecorded[:] = recorded.unrecorded[:], []
+    assert not found, "a write has no audit entry"
 
 
 @pytest.fixture(scope="session")

@@ -91,7 +91,7 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
 
 
 ELSEWHERE = {"fan_out", "delivery", "merge"}  # the tests of webhooks and of the campaign crash at these
-ELSEWHERE |= {"count_embedding", "index_episodes"}  # and those of memory at these
+ELSEWHERE |= {"count_embedding", "index_episodes", "restore"}  # and those of memory and of backups at these
 _CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 
@@ -177,6 +177,9 @@ OTHERS = {
         "cast.vote(cast.requests_of(r)[0]); t = turn.take_turn(r.pk)",
         "turn.steer_run(t)",
     ),
+    "backup": ("", "recover.note_backup({}, actor=OPERATOR)"),
+    "begin_recovery": ("cast.file()", "recover.begin_recovery({}, actor=OPERATOR)"),
+    "end_recovery": ("recover.begin_recovery({}, actor=OPERATOR)", "recover.end_recovery(actor=OPERATOR)"),
     "export": ("", "cast.exported()"),
 }
 _PROGRAM = """
@@ -188,7 +191,7 @@ from agents.memory.recall import recall
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import ProviderError
 from approvals.actions import cancel, checkpoint, credentials, expire, people, resolve, reveal, sessions
-from approvals.actions import hand_over, notify, oidc, stop, tokens
+from approvals.actions import hand_over, notify, oidc, recover, stop, tokens
 from approvals.actors import OPERATOR
 from approvals.audit.vocabulary import Action
 from allauth.mfa.models import Authenticator

@@ -85,6 +85,7 @@ ROUTES = {
     "GET stop": "302 403 200 403 403 403 200 200",
     "POST stop": ("302 403 302 403 403 403 302 302", STOP),
     "POST stop/lift": (but(ADMINS, 302), STOP),
+    "POST stop/recovered": but(ADMINS, 409),
     "GET account": SIGNED_IN,
     "POST account/tokens": (SIGNED_IN, {"name": "mine", "scope": "read"}),
     "POST account/tokens/<token>/revoke": "302 404 404 404 404 404 404 302",

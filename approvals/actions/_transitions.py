@@ -44,7 +44,8 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
         fields["ended_at"] = None if fields["status"] in OPEN else entry.at
     if fields.get("status") in _NOT_DONE and request.decided_by.startswith("rule:"):
         ledger.give_back(request)
-    if fields.get("status") in DECIDED:
+    # A restore can take a request from pending to unknown, and it is listed among the decided from then on too.
+    if fields.get("status") in DECIDED or (request.status, fields.get("status")) == (Status.PENDING, Status.UNKNOWN):
         texts = fields.get("decided_by", request.decided_by), fields.get("comment", "")
         fields |= {"decided_seq": entry.seq, "words": search.words_once_decided(request, fields["status"], *texts)}
         search.index_decided(entry.seq, fields["words"])

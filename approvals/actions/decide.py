@@ -185,6 +185,8 @@ def _already_decided(request: Request) -> AlreadyDecided:
 
 def how_it_was_decided(request: Request) -> str:
     """For whoever comes too late: who decided, and how."""
+    if request.was_unknown and not request.decided_by:
+        return _("A backup was restored while this request was waiting.")
     sentences: dict[str, str] = {
         Status.EXPIRED: _("This request has expired."),
         Status.CANCELLED: _("This request was cancelled."),

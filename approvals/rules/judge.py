@@ -19,6 +19,7 @@ from approvals.rules.ledger import Charges, OverLimit, Used, charges_of, used_by
 from approvals.rules.scope import Scope
 
 _UNSAID = "the cause isn't shown, because the tool has secret arguments"
+_SUSPENDED = "A rule would allow this, but a backup was restored, and the same call may have run since it was taken."
 _AT_A_LIMIT = "A rule would allow this, but not within its limit."
 
 
@@ -101,6 +102,8 @@ def judge(
     if schemas.load(request.parameters).has_secrets:  # a cause may quote one, or something made from one
         verdict.matches = [match | {"error": match["error"] and _UNSAID} for match in verdict.matches]
         verdict.limits_met = [_AT_A_LIMIT] * bool(verdict.limits_met)
+    if today.is_recovering and verdict.then == Then.ALLOW:
+        return Verdict(limits_met=[_SUSPENDED], rulebook=today.rulebook)
     return verdict
 
 

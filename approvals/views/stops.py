@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from approvals.actions import stop
+from approvals.actions.recover import end_recovery
 from approvals.errors import InvalidInput
 from approvals.models import Role, Stop
 from approvals.signin.sessions import actor_of
@@ -28,6 +29,12 @@ def switch(request: HttpRequest) -> HttpResponse:
 @page(Role.ADMIN, methods=("POST",))
 def lift(request: HttpRequest) -> HttpResponse:
     stop.lift(_switch(request), actor=actor_of(request))
+    return redirect("stop")
+
+
+@page(Role.ADMIN, methods=("POST",))
+def recovered(request: HttpRequest) -> HttpResponse:
+    end_recovery(actor=actor_of(request))
     return redirect("stop")
 
 

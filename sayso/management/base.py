@@ -14,7 +14,7 @@ from approvals.actions.people import active_user
 from approvals.actors import OPERATOR
 from approvals.errors import InvalidInput, Refusal
 from approvals.models import User
-from sayso.home import SetupError
+from sayso.home import SetupError, require_whole
 
 _DJANGO_OPTIONS = "--version --verbosity --settings --pythonpath --traceback --no-color --force-color --skip-checks"
 
@@ -44,6 +44,7 @@ class SaysoCommand(BaseCommand):
             sys.exit(f"sayso: {refusal.detail}")
 
     def prepare(self) -> None:
+        require_whole(settings.SAYSO_HOME)
         migrate()
 
 

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandParser
+from filelock import FileLock, Timeout
+
+from approvals.actions.recover import end_recovery
+from approvals.actors import OPERATOR
+from sayso.backups.restore import restore
+from sayso.home import SetupError
+from sayso.management.base import SaysoCommand
+
+_NEXT_STEPS = """\
+Everyone is signed out, the stop switch is on, and no rule allows anything. Next:
+  1. Start the server. Repeat any change to people, tokens and rules, and any erasure, that was made since.
+  2. Settle what is under "Needs settling", by looking in the systems that the tools act on.
+  3. Lift the stop switch. Once the runs and agents that were under way have caught up, run: sayso restore --finish"""
+
+
+class Command(SaysoCommand):
+    help = "Brings a backup back, with the server stopped. Nothing that was open in it runs by itself."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("backup", type=Path, nargs="?", metavar="FILE")
+        what.add_argument("--finish", action="store_true", help="End the recovery, so that rules allow calls again.")
+        parser.add_argument("--overwrite", action="store_true", help="Replace the present data, which is set aside.")
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        if options["finish"]:
+            super().execute(*args, **options)
+        else:  # without opening the present data, which may be damaged
+            BaseCommand.execute(self, *args, **options)
+
+    def handle(self, *args: Any, backup: Path | None, overwrite: bool, **options: Any) -> None:
+        if backup is None:
+            end_recovery(actor=OPERATOR)
+            self.stdout.write("The recovery has ended. Rules allow calls again.")
+            return
+        try:
+            with FileLock(settings.SAYSO_HOME / "serve.lock", blocking=False):
+                done = restore(backup, may_overwrite=overwrite)
+        except Timeout:
+            raise SetupError(f"A server is running on {settings.SAYSO_HOME}. Stop it first.") from None
+        except OSError as error:
+            raise SetupError(f"Can't use {error.filename or backup}: {error.strerror}.") from None
+        self.stdout.write(
+            f"Restored the backup of {done.manifest.taken_at}. Open actions now unknown: {done.in_doubt:,}"
+        )
+        if done.set_aside:
+            self.stdout.write(f"What it replaced is in {done.set_aside}. Its log says what has run since.")
+        self.stdout.write(_NEXT_STEPS)

@@ -1,0 +1,96 @@
+"""Watches every write that the product makes in a test's own process, for one that has no audit entry."""
+
+import re
+import sys
+import threading
+from pathlib import Path
+
+from django.db.backends.signals import connection_created
+
+from approvals import transactions
+
+_ROOT = Path(__file__).parents[2]
+_PRODUCT, _TESTS = tuple(str(_ROOT / name) for name in ("approvals", "agents", "sayso")), str(_ROOT / "tests")
+_WRITE = re.compile(
+    r'\s*(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "?(\w+)"?(?: SET (.*?)(?: WHERE |$))?', re.DOTALL
+)
+
+# Bookkeeping, which is not audited: whole tables, or the columns of one that an update may set.
+BOOKKEEPING = {
+    "approvals_audithead": None,
+    "approvals_cache": None,
+    "approvals_delivery": None,
+    "approvals_outboxcursor": None,
+    "approvals_reservation": None,
+    "approvals_request": {"due_at"},
+    "approvals_token": {"last_used_at"},
+    "approvals_user": {"wants_email"},
+    "agents_mcpserver": {"seen"},
+    "agents_mergedmessage": None,
+    "agents_provider": {"bucket_full_at", "queue_ends_at", "paused_until"},
+    "agents_run": {"status", "fence", "due_at", "provider", "budget", "draft", "waits_for", "tries", "windows"},
+    "agents_usageday": None,
+    "agents_episodevector": None,
+    "agents_memoryscope": {
+        *("indexer", "space", "probe", "indexed_to", "due_at", "fence"),
+        *("provider", "waits_for", "failures", "error"),
+    },
+}
+
+unrecorded = []
+_action = threading.local()
+
+
+def watch():
+    lock_head, fault_point = transactions._lock_head, transactions.fault_point
+
+    def at_the_start():
+        head = lock_head()
+        _action.head, _action.seq, _action.writes = head, head.seq, []
+        return head
+
+    def at_the_end(name):
+        if name.endswith(":before") and _action.head.seq == _action.seq:
+            unrecorded.extend(_action.writes)
+        fault_point(name)
+
+    transactions._lock_head, transactions.fault_point = at_the_start, at_the_end
+    connection_created.connect(_watch_connection)
+
+
+def _watch_connection(connection, **signal):
+    if _note not in connection.execute_wrappers:
+        connection.execute_wrappers.insert(0, _note)
+
+
+def _note(execute, sql, parameters, many, context):
+    result = execute(sql, parameters, many, context)
+    found = _WRITE.match(sql)
+    if (
+        found
+        and context["cursor"].rowcount + sql.startswith("INSERT")
+        and _matters(*found.groups())
+        and (place := _caller())
+    ):
+        (_action.writes if transactions._state.head else unrecorded).append(f"{place}: {sql[:150]}")
+    return result
+
+
+def _matters(table, assignments):
+    if not table.startswith(("approvals_", "agents_")):
+        return False
+    free = BOOKKEEPING.get(table, set())
+    return free is not None and not (assignments and set(re.findall(r'(?:^|, )"?(\w+)"? = ', assignments)) <= free)
+
+
+def _caller():
+    """The product's line that wrote. None if a test or a migration did."""
+    frame = sys._getframe(2)
+    while frame:
+        name = frame.f_code.co_filename
+        if "migrations" in name or (name.startswith(_TESTS) and name != __file__):
+            return None
+        if name.startswith(_PRODUCT) and not name.endswith(("prepared.py", "sqlite/base.py")):
+            return f"{name}:{frame.f_lineno}"
+        frame = frame.f_back
+    return None

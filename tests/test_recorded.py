@@ -1,0 +1,17 @@
+"""Every test fails if the product writes without an audit entry during it. This shows that the check can."""
+
+from approvals.actions import stop
+from approvals.actors import OPERATOR
+from approvals.rules import ledger
+from tests.support import cast, recorded
+
+
+def test_an_action_that_writes_without_an_entry_is_caught(people, monkeypatch):
+    monkeypatch.setattr(stop, "record", lambda *arguments, **options: None)
+    stop.turn_on(stop.Switch(), actor=OPERATOR)
+    assert "approvals_stop" in recorded.unrecorded.pop()
+
+
+def test_a_write_outside_any_action_is_caught(people):
+    ledger.charge(cast.file(), {"key": 1})
+    assert "approvals_charge" in recorded.unrecorded.pop()
