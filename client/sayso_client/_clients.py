@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, cast, overload
 
 from typing_extensions import Unpack
 
@@ -11,14 +11,22 @@ from sayso_client import _bodies, _connection
 from sayso_client._drivers import Wire, drive, drive_async, is_async, require_no_loop
 from sayso_client._errors import SaysoError
 from sayso_client._objects import Check, Options, Request
-from sayso_client._protocol import Errand
+from sayso_client._protocol import Effect, Errand
 from sayso_client._settings import Settings
 from sayso_client._steps import Flow, Hook, T
 
 Json = Mapping[str, Any]
+Gives = Callable[[Request], T]
 
 # While a FakeSayso is in use, its wire is here, and no client reaches a server.
 fake_wires: list[Wire] = []
+
+
+class _CallOptions(Options, total=False):
+    parameters: Json | None
+    summary: str | None
+    returns: Any
+    on_wait: Hook | None
 
 
 class _Face:
@@ -69,18 +77,22 @@ class _Face:
 class Client(_Face):
     """Gates calls from code that may block."""
 
+    @overload
+    def call(self, tool: str, arguments: Json, effect: Gives[Awaitable[T]], **options: Unpack[_CallOptions]) -> T: ...
+    @overload
+    def call(self, tool: str, arguments: Json, effect: Gives[T], **options: Unpack[_CallOptions]) -> T: ...
     def call(
         self,
         tool: str,
         arguments: Json,
-        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        effect: Effect,
         *,
         parameters: Json | None = None,
         summary: str | None = None,
         returns: Any = Any,
         on_wait: Hook | None = None,
         **options: Unpack[Options],
-    ) -> T:
+    ) -> Any:
         """Proposes a call, waits, claims it, runs `effect` at most once, reports, and returns the effect's value.
 
         The effect gets the claimed request, and must act on its `arguments`, which a reviewer may have edited.
@@ -91,7 +103,7 @@ class Client(_Face):
         if is_async(effect):
             require_no_loop()
         proposal = _bodies.action(tool, arguments, parameters, summary, options)
-        return cast(T, self._do(lambda errand: errand.call(proposal, effect, returns), on_wait))
+        return self._do(lambda errand: errand.call(proposal, effect, returns), on_wait)
 
     def propose(
         self,
@@ -106,18 +118,17 @@ class Client(_Face):
         proposal = _bodies.action(tool, arguments, parameters, summary, options)
         return self._do(lambda errand: errand.propose(proposal))
 
+    @overload
     def collect(
-        self,
-        request_id: str,
-        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
-        *,
-        returns: Any = Any,
-        on_wait: Hook | None = None,
-    ) -> T:
+        self, request_id: str, effect: Gives[Awaitable[T]], *, returns: Any = Any, on_wait: Hook | None = None
+    ) -> T: ...
+    @overload
+    def collect(self, request_id: str, effect: Gives[T], *, returns: Any = Any, on_wait: Hook | None = None) -> T: ...
+    def collect(self, request_id: str, effect: Effect, *, returns: Any = Any, on_wait: Hook | None = None) -> Any:
         """The rest of `call`, for a request that `propose` filed."""
         if is_async(effect):
             require_no_loop()
-        return cast(T, self._do(lambda errand: errand.call(request_id, effect, returns), on_wait))
+        return self._do(lambda errand: errand.call(request_id, effect, returns), on_wait)
 
     def ask(self, question: str, *, on_wait: Hook | None = None, **options: Unpack[Options]) -> Any:
         """Waits for a person's answer, which is text or any other JSON value."""
@@ -146,21 +157,27 @@ class Client(_Face):
 class AsyncClient(_Face):
     """The same from a coroutine. Cancelling `call`, `collect` or `ask` while it waits cancels the request."""
 
+    @overload
+    async def call(
+        self, tool: str, arguments: Json, effect: Gives[Awaitable[T]], **options: Unpack[_CallOptions]
+    ) -> T: ...
+    @overload
+    async def call(self, tool: str, arguments: Json, effect: Gives[T], **options: Unpack[_CallOptions]) -> T: ...
     async def call(
         self,
         tool: str,
         arguments: Json,
-        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
+        effect: Effect,
         *,
         parameters: Json | None = None,
         summary: str | None = None,
         returns: Any = Any,
         on_wait: Hook | None = None,
         **options: Unpack[Options],
-    ) -> T:
+    ) -> Any:
         """See `Client.call`. An effect that is not async runs on a thread."""
         proposal = _bodies.action(tool, arguments, parameters, summary, options)
-        return cast(T, await self._do_async(lambda errand: errand.call(proposal, effect, returns), on_wait))
+        return await self._do_async(lambda errand: errand.call(proposal, effect, returns), on_wait)
 
     async def propose(
         self,
@@ -175,16 +192,17 @@ class AsyncClient(_Face):
         proposal = _bodies.action(tool, arguments, parameters, summary, options)
         return await self._do_async(lambda errand: errand.propose(proposal))
 
+    @overload
     async def collect(
-        self,
-        request_id: str,
-        effect: Callable[[Request], Awaitable[T]] | Callable[[Request], T],
-        *,
-        returns: Any = Any,
-        on_wait: Hook | None = None,
-    ) -> T:
+        self, request_id: str, effect: Gives[Awaitable[T]], *, returns: Any = Any, on_wait: Hook | None = None
+    ) -> T: ...
+    @overload
+    async def collect(
+        self, request_id: str, effect: Gives[T], *, returns: Any = Any, on_wait: Hook | None = None
+    ) -> T: ...
+    async def collect(self, request_id: str, effect: Effect, *, returns: Any = Any, on_wait: Hook | None = None) -> Any:
         """See `Client.collect`."""
-        return cast(T, await self._do_async(lambda errand: errand.call(request_id, effect, returns), on_wait))
+        return await self._do_async(lambda errand: errand.call(request_id, effect, returns), on_wait)
 
     async def ask(self, question: str, *, on_wait: Hook | None = None, **options: Unpack[Options]) -> Any:
         """See `Client.ask`."""
