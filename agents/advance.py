@@ -49,7 +49,8 @@ def _play(turn: Turn) -> None:
         if (recalled := _ready_to_ask(turn)) is not None:
             talk(turn, recalled)
     elif not isinstance(move := next_move(tree := Tree(run)), Consult):
-        steer_run(turn)
+        if recall(turn) is not None:  # after a message, for its sub-tasks
+            steer_run(turn)
     elif (recalled := _ready_to_ask(turn)) is not None:
         consult(turn, tree, move, recalled)
 

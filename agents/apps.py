@@ -8,14 +8,14 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         from agents.actions.remember import remember_decision, remember_ending
         from agents.actions.wake import on_status_changed
-        from agents.events import describe_run
+        from agents.events import describe_run, is_trial
         from agents.models import Assistant, Run
         from agents.signals import run_ended
         from agents.tools.kinds import account_of, normalise
         from approvals.actions.settle import accountants
         from approvals.arguments.calls import normalisers
         from approvals.audit.filters import run_finders
-        from approvals.notifications.webhooks import run_describers
+        from approvals.notifications.webhooks import run_describers, trial_finders
         from approvals.signals import status_changed
         from approvals.stops import name_sources
 
@@ -25,5 +25,6 @@ class AgentsConfig(AppConfig):
         normalisers.append(normalise)
         accountants.append(account_of)
         run_describers.append(describe_run)
+        trial_finders.append(is_trial)
         run_finders.append(lambda **wanted: Run.objects.filter(**wanted).values("pk"))
         name_sources["assistant"] = lambda: Assistant.objects.values_list("name", flat=True)

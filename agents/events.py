@@ -17,3 +17,7 @@ def describe_run(run_id: UUID) -> dict[str, Any]:
         "reference": run.reference or None,
         "metadata": Verbatim(run.metadata),
     }
+
+
+def is_trial(run_id: UUID) -> bool:
+    return Run.objects.filter(pk=run_id, trial_model__isnull=False).exists()

@@ -48,7 +48,7 @@ def timeline(run: Run, transcript: list[Entry], *, with_calls: bool = True) -> l
             said = layout.code(exchange.proposed_json) if exchange.was_skipped else layout.text(blot(exchange.error))
             return ShownCall(exchange, None, said)
         result = laid_out_result(exchange.request, layout, blot)
-        return ShownCall(exchange, layout.code(exchange.shown_json), result)
+        return ShownCall(exchange, layout.code(blot(exchange.shown_json)), result)
 
     def moment(entry: Entry) -> Moment:
         text = entry.step.content["text"]

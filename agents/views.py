@@ -100,9 +100,11 @@ def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
 def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None) -> HttpResponse:
     run = visible_run(viewer(request), run_id)
     transcript = load_transcript(run.pk)
-    plans = {} if run.strategy == Strategy.CONVERSE else outline(run, blotter_of(transcript, run))
+    blot = blotter_of(transcript, run)
+    plans = {} if run.strategy == Strategy.CONVERSE else outline(run, blot)
     context = {
         "run": run,
+        "error": blot(run.error),
         "files": run.folder.listing(),
         "most_files": limits.LISTED_FILES,
         "timeline": [(moment, plans.get(moment.step.number)) for moment in timeline(run, transcript)],

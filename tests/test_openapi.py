@@ -29,7 +29,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(model, server, tmp_path):
     known = f'[parameters]\n"path.request_id" = "{request.pk}"\n"path.run_id" = "{run.pk}"\n'
     (tmp_path / "schemathesis.toml").write_text(known)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.start().url}/api/v1/openapi.json"]
-    command += ["--checks", ",".join(CHECKS), "--phases", "fuzzing", "--max-examples", "10", "--seed", "1"]
+    command += ["--checks", ",".join(CHECKS), "--phases", "coverage,fuzzing", "--max-examples", "5", "--seed", "1"]
     command += [
         "--suppress-health-check",
         "all",

@@ -16,10 +16,12 @@ from approvals.text import shortened
 from approvals.transactions import writing
 
 
-def store_consultation(turn: Turn, call: ModelCall, text: str, said: Consulted, cause_of_failure: str = "") -> None:
+def store_consultation(
+    turn: Turn, call: ModelCall, text: str, said: Consulted, *, goal: str = "", cause_of_failure: str = ""
+) -> None:
     run, content = turn.run, StepContent(text=text, consulted=said)
     is_reviewed = said.get("subtasks") and run.definition.review_plan and not run.is_trial
-    review = _review_of(run, said) if is_reviewed else None
+    review = _review_of(run, said, goal) if is_reviewed else None
     with writing("store_reply"):
         turn.check()
         step = record_step(run, call, Step.Kind.REPLY, Action.RUN_STEPPED, text=text, consulted=said)
@@ -34,12 +36,12 @@ def store_consultation(turn: Turn, call: ModelCall, text: str, said: Consulted, 
             steer(run.pk)
 
 
-def _review_of(run: Run, said: Consulted) -> Checked:
+def _review_of(run: Run, said: Consulted, goal: str) -> Checked:
     item = {"type": "string", "pattern": r"\S", "maxLength": limits.TEXT_CHARACTERS}
     listed = {"type": "array", "items": item, "minItems": 1, "maxItems": run.definition.max_subtasks}
     proposal = {
         "kind": "plan",
-        "summary": f"{'A new' if said['about'] else 'The'} plan for: {shortened(run.task, 1000)}",
+        "summary": f"{'A new' if said['about'] else 'The'} plan for: {shortened(goal, 1000)}",
         "arguments": {"subtasks": said["subtasks"]},
         "parameters": {"properties": {"subtasks": listed}, "required": ["subtasks"], "additionalProperties": False},
         "reference": run.reference,

@@ -21,6 +21,11 @@ _ACTIONS = {
     RunStatus.FAILED: Action.RUN_FAILED,
     RunStatus.CANCELLED: Action.RUN_CANCELLED,
 }
+ENDED_WITH_ITS_RUN = {
+    RunStatus.COMPLETED: "Its run was completed.",
+    RunStatus.FAILED: "Its run failed.",
+    RunStatus.CANCELLED: "Its run was cancelled.",
+}
 
 
 def cancel_run(run_id: UUID, *, actor: Actor) -> Run:
@@ -56,5 +61,5 @@ def end(run: Run, status: RunStatus, *, actor: Actor, output: str = "", error: s
     if run.strategy != Strategy.CONVERSE and status != RunStatus.COMPLETED:
         for subtask in Run.objects.filter(tree=run.pk, status__in=ACTIVE).order_by("created_seq"):
             end(subtask, RunStatus.CANCELLED, actor=actor)
-    cancel_requests_of_run(run.pk, actor=actor, reason=f"Its run was {status}." if not error else "Its run failed.")
+    cancel_requests_of_run(run.pk, actor=actor, reason=ENDED_WITH_ITS_RUN[status])
     run_ended.send(Run, run=run)

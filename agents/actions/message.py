@@ -2,13 +2,14 @@ import json
 from typing import Annotated
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Q
 from pydantic import Field
 
 from agents.access import require_starter, require_top
 from agents.actions.wake import queue_if_settled
 from agents.models import ACTIVE, Run, RunStatus, Step, Strategy
 from agents.models.runs import StepContent
+from agents.strategies.tree import Tree
 from approvals.actions.annotate import note_message
 from approvals.actors import Actor
 from approvals.audit.chain import record
@@ -45,7 +46,11 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
             content["restarts"] = True
         details = {"step": run.next_step_number(), "text": message.text}
         entry = record(Action.RUN_MESSAGE, actor=actor, run=run.pk, details=details)
-        subtasks = list(Run.objects.select_for_update().filter(tree=run.pk, status__in=ACTIVE).exclude(pk=run.pk))
+        goes_on = not (restarts or run.is_active or run.strategy == Strategy.CONVERSE)
+        hearing = Q(status__in=ACTIVE) | Q(
+            pk__in=[attempt.id for attempt in Tree(run).interrupted()] if goes_on else []
+        )
+        subtasks = list(Run.objects.select_for_update().filter(hearing, tree=run.pk).exclude(pk=run.pk))
         _deliver(run, content, entry, actor, once.fields)
         for subtask in subtasks:
             _deliver(subtask, content, entry, actor, {})

@@ -3,8 +3,12 @@ from uuid import UUID
 from django.db.models import F
 
 from agents.access import require_starter, require_top
+from agents.actions.steer import next_move, take_up
 from agents.actions.wake import queue_if_settled
-from agents.models import Run, RunStatus
+from agents.models import Run, RunStatus, Step, Strategy
+from agents.strategies.moves import Fail
+from agents.strategies.tree import Tree
+from agents.transcript import steps_of
 from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
@@ -24,8 +28,23 @@ def resume_run(run_id: UUID, *, actor: Actor) -> Run:
             record(Action.RUN_RESUMED, actor=actor, run=run.pk)
             afresh: dict[str, object] = {"tries": {}, "windows": {}, "budget": "", "error": "", "ended_at": None}
             Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)
+            if run.strategy != Strategy.CONVERSE:
+                _take_up_subtasks(run)
             queue_if_settled(run.pk)
             run.refresh_from_db()
         elif not run.is_active:
             raise WrongStatus(f"Only a failed run can be resumed, and this one is {run.status}. Send it a message.")
         return run
+
+
+def _take_up_subtasks(run: Run) -> None:
+    """If its strategy has given up, that can be undone only where a sub-task's model couldn't be reached."""
+    if not isinstance(next_move(tree := Tree(run)), Fail):
+        return
+    latest = [attempts[-1] for attempts in tree.current_attempts()]
+    failed = [each.id for each in latest if each.status == RunStatus.FAILED]
+    unanswered = [run_id for run_id in failed if steps_of(run_id)[-1].kind == Step.Kind.FAILURE]
+    if not unanswered:
+        raise WrongStatus("The run would only fail in the same way again. Send it a message to have it plan anew.")
+    for run_id in unanswered[-1:] if run.strategy == Strategy.PLAN else unanswered:  # a plan has replaced the others
+        take_up(run, run_id)

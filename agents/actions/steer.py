@@ -53,7 +53,7 @@ def steer(tree_id: UUID) -> None:
     [run] = _top(tree_id)
     tree = Tree(run)
     for attempt in tree.interrupted():
-        _take_up(run, attempt.id)
+        take_up(run, attempt.id)
     match next_move(tree):
         case Start(subtasks, knowing):
             for subtask in subtasks:
@@ -84,8 +84,8 @@ def _start(top: Run, subtask: Subtask, brief: str) -> None:
     wake_run(run.pk)
 
 
-def _take_up(top: Run, run_id: UUID) -> None:
+def take_up(top: Run, run_id: UUID) -> None:
     record(Action.SUBTASK_STARTED, actor=WORKER, subject=top.topic, run=run_id, details={"resumed": True})
-    afresh: dict[str, object] = {"tries": {}, "budget": "", "ended_at": None, "last_message_seq": top.last_message_seq}
+    afresh: dict[str, object] = {"tries": {}, "budget": "", "ended_at": None, "error": "", "windows": {}}
     Run.objects.filter(pk=run_id).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)
     queue_if_settled(run_id)

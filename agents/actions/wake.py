@@ -7,10 +7,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.budget import take_decision
+from agents.events import is_trial
 from agents.models import Run, RunStatus
 from agents.usage.days import count_action
 from agents.wakeups import wake_executor, wake_run
 from approvals.actions.cancel import cancel_unasked
+from approvals.actions.propose import reject_later_copies
 from approvals.models import OPEN, Executor, Kind, Request, Status
 from approvals.prepared import prepared, update
 
@@ -19,7 +21,7 @@ def on_status_changed(request: Request, **signal: Any) -> None:
     if request.status == Status.APPROVED and request.executor == Executor.WORKER:
         wake_executor(request.pk)
     elif request.status == Status.PENDING and request.run:  # its claim has sent it back
-        if Run.objects.filter(pk=request.run, trial_model__isnull=False).exists():
+        if is_trial(request.run):
             cancel_unasked(request, reason="It was skipped, because the run is only a trial.")
     elif request.run and request.kind == Kind.BUDGET:
         for run in take_decision(request):
@@ -27,6 +29,8 @@ def on_status_changed(request: Request, **signal: Any) -> None:
     elif request.run and not request.is_open:
         if request.status == Status.SUCCEEDED and not request.read_only:
             count_action(request.assistant)
+        elif request.status == Status.REJECTED:
+            reject_later_copies(request)
         queue_if_settled(request.run)
 
 

@@ -97,13 +97,30 @@ def _has_answer(request: Request) -> bool:
 
 def _changes(proposed: str, approved: str, blot: Blot) -> str:
     """Only what differs, which the start of a long call might not show."""
-    before, after = ({k: canonical.dumps(v) for k, v in canonical.loads(text).items()} for text in (proposed, approved))
-    changes = (
-        f"They set {key} to {_cut(after[key], _VALUE, blot)}." if key in after else f"They removed {key}."
+    before, after = canonical.loads(proposed), canonical.loads(approved)
+
+    def change(key: str) -> str:
+        if key not in after:
+            return f"They removed {key}."
+        if isinstance(before.get(key), list) and isinstance(after[key], list):
+            old, new = ([*map(canonical.dumps, side[key])] for side in (before, after))
+            moves = (("took out", old, set(new)), ("put in", new, set(old)))
+            items = [
+                f"{verb} {_cut(each, _VALUE, blot)}"
+                for verb, side, other in moves
+                for each in side
+                if each not in other
+            ]
+            if items:
+                return f"In {key} they {', '.join(items[:20])}."
+        return f"They set {key} to {_cut(canonical.dumps(after[key]), _VALUE, blot)}."
+
+    changed = (
+        key
         for key in before | after
-        if before.get(key) != after.get(key)
+        if key not in after or canonical.dumps(before.get(key)) != canonical.dumps(after[key])
     )
-    return _cut(" ".join(changes), _CHANGES, blot)
+    return _cut(" ".join(map(change, changed)), _CHANGES, blot)
 
 
 def _cut(text: str, characters: int, blot: Blot) -> str:

@@ -85,8 +85,11 @@ def _goal(tree: Tree) -> str:
         lines += [f"Called then: {_call(request)}" for request in earlier[-20:]]
     lines.append(f"The goal: {Entry(goal, []).text}")
     lines += [f"The user added: {step.content['text']}" for step in later]
-    reviews = filter(None, (tree.review_of(step) for step, _ in tree.consulted("plan")))
-    lines += [f"The plan's reviewer said: {r.comment}" for r in reviews if r.answer == "true" and r.comment]
+    for step, said in tree.consulted("plan"):
+        if (review := tree.review_of(step)) and review.answer == "true":
+            taken_out = [text for text in said["subtasks"] if text not in review.current.arguments["subtasks"]]
+            lines += [f"A reviewer dropped or reworded this sub-task: {shortened(text, 300)}" for text in taken_out]
+            lines += [f"The plan's reviewer said: {review.comment}"] * bool(review.comment)
     return "\n".join(lines)
 
 
@@ -97,7 +100,7 @@ def _results(tree: Tree, subtasks: Sequence[Subtask], tokens: int | None) -> str
 
 
 def _outcome(tree: Tree, subtask: Subtask, characters: int) -> str:
-    last, runs = subtask.attempts[-1], {attempt.id for attempt in subtask.attempts}
+    last, runs = subtask.best, {attempt.id for attempt in subtask.attempts}
     said = f"Its result: {last.output}" if last.status == RunStatus.COMPLETED else f"It failed: {last.error}"
     calls = [
         f"Called: {_call(request)}" for request in tree.requests if request.run in runs and request.kind != Kind.BUDGET

@@ -30,12 +30,11 @@ def consult(turn: Turn, tree: Tree, move: Consult, recalled: str) -> None:
     role: dict[str, Any] = (definition.critic if move.purpose == "critique" else definition.planner) or {}
     models = models_of(run, role.get("model"))
     model, max_tokens = next_model(run, models), role.get("max_tokens", definition.max_tokens)
-    system = "\n\n".join(
-        filter(None, [briefs.instructions(tree, move.purpose, role.get("instructions", "")), recalled])
-    )
+    system = briefs.instructions(tree, move.purpose, role.get("instructions", ""))
     limit = prompt_limit(run, model, max_tokens)
-    room = limit and max(limit - estimate(system + briefs.question(tree, move, 1)), 1)
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": briefs.question(tree, move, room)}]
+    room = limit and max(limit - estimate(system + recalled + briefs.question(tree, move, 1)), 1)
+    asked = f"{recalled}\n\n{briefs.question(tree, move, room)}".lstrip()  # what is recalled is data, not instructions
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": asked}]
     prompt = Prompt(messages, temperature=role.get("temperature", definition.temperature), max_tokens=max_tokens)
     if asker := admitted(turn, model, models, blotter(tree.requests) if move.purpose == "answer" else None):
         async_to_sync(asker.ask)(prompt, partial(_store, turn, tree, move))
@@ -49,7 +48,7 @@ def _store(turn: Turn, tree: Tree, move: Consult, call: ModelCall, reply: Reply)
         said = _critique_in(reply, move)
     elif reply.was_cut:
         raise ProviderError("The model's answer was cut off at its token limit.", Fault.REPLY)
-    store_consultation(turn, call, reply.text, said, cause)
+    store_consultation(turn, call, reply.text, said, goal=tree.goal, cause_of_failure=cause)
 
 
 def _plan_in(reply: Reply, tree: Tree, move: Consult) -> tuple[Consulted, str]:

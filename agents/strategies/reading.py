@@ -14,6 +14,7 @@ _FENCED = re.compile(r"```[^\n`\[{]{0,20}\n?(.*?)```", re.DOTALL)
 _OPENING = re.compile(r"""\[\s*["'{\]]|\{\s*["']""")
 _NUMBERED = re.compile(r"^(?:\*\*|#+ )?(?:step )?\d{1,4}[.):](?:\*\*)? +(\S.*)", re.MULTILINE | re.IGNORECASE)
 _BULLETED = re.compile(r"^[-*•] +(\S.*)", re.MULTILINE)
+_CHECKBOX = re.compile(r"(?:^|(?<=[-*•.)] ))\[[ xX]\] +", re.MULTILINE)
 _LISTS = ("subtasks", "sub_tasks", "sub-tasks", "tasks", "steps", "plan")
 _WORDS = ("title", "name", "subtask", "task", "step", "goal", "action", "text", "description", "instructions")
 _TRIES, _LITERAL_CHARACTERS = 50, 100_000
@@ -22,11 +23,14 @@ _TRIES, _LITERAL_CHARACTERS = 50, 100_000
 def read_plan(reply: str) -> list[str] | None:
     """None if there is no plan to be found. An empty list is a plan."""
     text = _after_thinking(reply)
-    plans = [plan for value in _values(text) if (plan := _as_plan(value)) is not None]
-    if not any(plans) and (listed := _NUMBERED.findall(text) or ([] if plans else _BULLETED.findall(text))):
-        plans = [listed]
-    # The longest, since prose may quote a part of it.
-    return [storable(each).strip() for each in max(plans, key=len)] if plans else None
+    found = [(value, plan) for value in _values(_CHECKBOX.sub("", text)) if (plan := _as_plan(value)) is not None]
+    # What was asked for is an object. A bare list may be a quotation, of another plan or of a part of this one.
+    plans = [plan for value, plan in found if isinstance(value, dict)][-1:] or [plan for _, plan in found if plan]
+    if not plans and (listed := _NUMBERED.findall(text) or _BULLETED.findall(text)):
+        plans = [[_CHECKBOX.sub("", each) for each in listed]]
+    if not plans:
+        return [] if found else None
+    return [storable(each).strip() for each in max(plans, key=len)]
 
 
 def read_critique(reply: str) -> dict[int, str] | None:
@@ -69,7 +73,8 @@ def _scanned(text: str) -> Iterator[Any]:
 def _as_plan(value: Any) -> list[str] | None:
     for _ in range(2):  # such as {"plan": {"steps": […]}}
         if isinstance(value, dict):
-            value = next((item for key, item in value.items() if str(key).lower() in _LISTS), None)
+            named = (item for key, item in value.items() if str(key).lower() in _LISTS)
+            value = next((item for item in named if isinstance(item, dict | list)), None)
     if not isinstance(value, list):
         return None
     texts = [_words(item) for item in value]

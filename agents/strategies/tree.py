@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
+from agents.actions.end import ENDED_WITH_ITS_RUN
 from agents.models import Run, RunStatus, Step
 from agents.models.runs import Consulted
 from agents.transcript import steps_of
@@ -26,7 +27,7 @@ class Attempt:
     status: str
     output: str
     error: str
-    was_refused: bool  # one of its calls got no approval
+    was_refused: bool  # a call or a question of it was rejected, withdrawn or left to expire
 
     @property
     def is_over(self) -> bool:
@@ -52,7 +53,12 @@ class Subtask:
     @property
     def has_failed(self) -> bool:
         """A refusal is no failure: nothing may be tried in its place."""
-        return bool(self.attempts) and self.attempts[-1].status == RunStatus.FAILED and not self.was_refused
+        return bool(self.attempts) and self.best.status == RunStatus.FAILED and not self.was_refused
+
+    @property
+    def best(self) -> Attempt:
+        """The last attempt, unless it failed to improve on one that had completed."""
+        return next((each for each in reversed(self.attempts) if each.status == RunStatus.COMPLETED), self.attempts[-1])
 
 
 @prepared
@@ -65,7 +71,9 @@ def _children(tree: UUID) -> QuerySet[Run, tuple[Any, ...]]:
 
 @prepared
 def _refused_runs(tree: UUID) -> QuerySet[Request, UUID | None]:
-    refused = Request.objects.filter(tree=tree, status__in=[Status.REJECTED, Status.EXPIRED], kind=Kind.ACTION)
+    ended_undone = [Status.REJECTED, Status.EXPIRED, Status.CANCELLED]
+    refused = Request.objects.filter(tree=tree, status__in=ended_undone, kind__in=[Kind.ACTION, Kind.QUESTION])
+    refused = refused.exclude(status=Status.CANCELLED, comment__in=ENDED_WITH_ITS_RUN.values())
     return refused.values_list("run", flat=True)
 
 
@@ -112,7 +120,14 @@ class Tree:
             for key, text in zip(keys, texts, strict=True)
         ]
 
+    @property
+    def goal(self) -> str:
+        return self.steps[0].content["text"]
+
+    def current_attempts(self) -> list[list[Attempt]]:
+        """For each sub-task of the present goal that has started."""
+        return [each for key, each in self.attempts.items() if int(key.partition(".")[0]) > self.steps[0].number]
+
     def interrupted(self) -> list[Attempt]:
-        """Those of the present goal that were cancelled because the run failed."""
-        current = (each for key, each in self.attempts.items() if int(key.partition(".")[0]) > self.steps[0].number)
-        return [attempt for each in current for attempt in each if attempt.status == RunStatus.CANCELLED]
+        """Those that were cancelled because the run failed."""
+        return [each[-1] for each in self.current_attempts() if each[-1].status == RunStatus.CANCELLED]

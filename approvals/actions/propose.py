@@ -155,6 +155,19 @@ def file_request(
         return request
 
 
+def reject_later_copies(rejected: Request) -> None:
+    """Inside the action that rejects a call: other sub-tasks that have proposed it since are not asked about either.
+
+    Not earlier ones, since a reviewer may reject a repeat in order to approve the original.
+    """
+    later = Request.objects.filter(tree=rejected.tree, status=Status.PENDING, created_seq__gt=rejected.created_seq)
+    copies = later.exclude(run=rejected.run).filter(current__fingerprint=rejected.current.fingerprint)
+    if rejected.repeat_of_id is None:
+        for request in map(transitions.load, list(copies.values_list("pk", flat=True))):
+            if request.status == Status.PENDING:
+                transitions.reject(request, actor=SYSTEM, comment=rejected.comment)
+
+
 def _tool_behind(proposal: Proposal, origin: Origin | None) -> str:
     """A model's question may repeat what a group's tool returned, so it goes to the group of the last such tool."""
     if origin is None or proposal.kind == "budget" or not (of_groups := in_force().tool_groups):

@@ -42,6 +42,7 @@ _REFUSALS = {
     423: "The stop switch is on",
     429: "Too many calls. Retry-After says how long to wait",
 }
+_MAY_BE_EMPTY = ("status", "run", "limit", "cursor")  # as if they were left out
 _ONLY_WRITES = (409, 413, 423)
 
 
@@ -69,6 +70,9 @@ class DescribedApi(NinjaAPI):
         problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
+                for parameter in operation.get("parameters", ()):
+                    if parameter["in"] == "query" and parameter["name"] in _MAY_BE_EMPTY:
+                        parameter["schema"] = {"anyOf": [parameter["schema"], {"const": ""}]}
                 for status, meaning in _REFUSALS.items():
                     if (method != "get" or status not in _ONLY_WRITES) and (status != 423 or path.endswith("/claim")):
                         operation["responses"][status] = {"description": meaning, "content": problem}

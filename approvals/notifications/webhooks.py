@@ -43,9 +43,13 @@ EVENTS: dict[str, tuple[str, ...]] = {
 
 # Whoever hosts runs adds a function here that says what an event tells of one.
 run_describers: list[Callable[[UUID], dict[str, Any]]] = []
+# And one here that says whether a run is only a trial, which nobody outside should act on.
+trial_finders: list[Callable[[UUID], bool]] = []
 
 
 def hears_of(webhook: Webhook, entry: AuditEntry) -> bool:
+    if entry.run and any(is_trial(entry.run) for is_trial in trial_finders):
+        return False
     if webhook.events and entry.action not in webhook.events:
         return False
     hidden = [tool for tool, group in in_force().tool_groups.items() if group not in webhook.groups]

@@ -7,7 +7,8 @@ from agents.advance import advance
 from agents.comparing.goals import goals_in, read_lines
 from agents.models import Assistant, Model, Run
 from approvals.errors import InvalidInput
-from approvals.models import AuditEntry, Request
+from approvals.models import AuditEntry, Delivery, Request
+from approvals.notifications.fanout import fan_out
 from sayso.config.files import read_configuration
 from tests.support import cast
 from tests.support.examples import EXAMPLES
@@ -52,8 +53,11 @@ def test_only_reads_that_a_rule_allows_run_and_nobody_is_asked(model, browse):
         ("ask_person", {"question": "?"}),
     ]
     model.turns = [[call(*each) for each in calls]]
+    cast.configure(webhooks=[{"name": "tickets", "url": model.url, "secret_env": "TICKETS"}])
     run = trial()
     cast.work()
+    fan_out()
+    assert Delivery.objects.count() == 0
     assert ["skipped" in told for told in model.told] == [False, True, True, True]
     assert ([effect.path for effect in model.effects], cast.fresh(run).status) == (["/look_up"], "completed")
     assert AuditEntry.objects.filter(action="request.proposed").count() == 1

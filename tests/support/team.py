@@ -27,7 +27,7 @@ class Team:
         role = re.match(r"(?:You (?:are the|write the final) (\w+))?", text)[1] or "executor"
         self.heard.append((role, text, prompt.json))
         if role == "executor":
-            return self._work(re.search("Your sub-task: (.*)", text)[1], messages[-1]["role"] == "tool")
+            return self._work(re.search("Your sub-task: (.*)", text)[1], any(m["role"] == "tool" for m in messages))
         script = {"planner": self.plans, "critic": self.verdicts or [[]], "answer": ["Merged."]}[role]
         reply = script.pop(0) if len(script) > 1 else script[0]
         return completion(text=reply if isinstance(reply, str) else json.dumps(reply))
@@ -35,6 +35,8 @@ class Team:
     def _work(self, subtask, has_called):
         if (amount := re.search(r"refund (\d+)", subtask)) and not has_called:
             return [call("refund", refund_of(int(amount[1])))]
+        if "ask" in subtask.split() and not has_called:
+            return [call("ask_person", {"question": "May I?"})]
         return completion(text="FAILED: no way" if "fail" in subtask else f"did {subtask}")
 
 

@@ -112,3 +112,10 @@ def test_the_critic_approves_nothing(team, model):
     vote(Request.objects.get())
     work()
     assert (Request.objects.latest("created_seq").status, len(model.effects)) == ("pending", 1)
+
+
+def test_a_redo_that_fails_leaves_the_earlier_result_standing(team, model):
+    cast.assistant(strategy="orchestrate", retries=1)
+    team.plans, team.verdicts, usual = [["a"]], [[{"subtask": 1, "feedback": "Shorter."}]], model.on_prompt
+    model.on_prompt = lambda prompt: (401, "No.") if b"sent it back: Shorter" in prompt.body else usual(prompt)
+    assert (finished().status, "Its result: did a" in team.told("answer")[0]) == ("completed", True)

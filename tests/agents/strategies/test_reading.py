@@ -19,6 +19,9 @@ from agents.strategies.reading import read_critique, read_plan
         "The plan:\r\n\r\n1. a\r\n   - detail\r\n2) b\r\nGood luck!",
         "**Step 1:** a\n**Step 2:** b",
         "- a\n- b",
+        "- [ ] a\n- [x] b",
+        'You rejected ["a", "refund 9", "b"]. The new plan: {"subtasks": ["a", "b"]}',
+        '{"plan": "Two steps", "subtasks": ["a", "b"]}',
     ],
 )
 def test_a_plan_is_read_however_it_is_wrapped(reply):
@@ -44,7 +47,7 @@ def test_no_part_of_a_broken_plan_is_taken_for_the_whole(reply):
 
 def test_an_object_loses_none_of_its_fields():
     assert read_plan('[{"title": "Refund", "description": "all", "order": 17}]') == ['Refund: all {"order": 17}']
-    assert read_plan('{"subtasks": []}') == []
+    assert read_plan('{"subtasks": []} Because:\n1. It was refused.') == []
 
 
 def test_a_critique_names_its_subtasks():

@@ -9,6 +9,7 @@ import pytest
 from agents.actions.end import cancel_run
 from agents.actions.resume import resume_run
 from agents.models import ACTIVE, Run, Step
+from approvals.actions.cancel import cancel
 from approvals.errors import InvalidInput, WrongStatus
 from approvals.models import OPEN, Request
 from tests.support import cast
@@ -195,3 +196,59 @@ def test_a_key_of_another_strategy_is_refused(model):
         cast.assistant(strategy="plan", critic={"temperature": 0})
     with pytest.raises(InvalidInput, match=r"planner\.model"):
         cast.assistant(strategy="plan", planner={"model": "smal"})
+
+
+def test_a_subtask_that_ran_out_of_steps_hears_the_message_that_revives_it(team):
+    cast.assistant(strategy="plan", max_steps=2)
+    team.plans = [["a", "b"]]
+    cast.say(finished(), "Stop.")
+    work()
+    assert team.told("executor")[-1].endswith("Your sub-task: b\n\nStop.")
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["the original", "the repeat"])
+def test_rejecting_a_call_rejects_its_repeat_in_a_sibling_but_not_the_other_way_round(team, which):
+    cast.assistant(strategy="fanout")
+    team.plans = [["refund 9", "refund 9 too"]]
+    start()
+    twins = pending()
+    vote(twins[which], "reject")
+    assert pending() == twins[:which]
+
+
+@pytest.mark.parametrize("subtask", ["ask and fail", "refund 1 and fail"])
+def test_a_rejected_question_or_a_withdrawn_call_is_not_retried(team, subtask):
+    cast.assistant(strategy="fanout")
+    team.plans = [[subtask]]
+    run = start()
+    [request] = pending()
+    cancel(request.pk, actor=cast.actor("bot")) if request.tool else vote(request, "reject")
+    assert (pending(), len(subtasks_of(run))) == ([], 1)
+
+
+def test_resuming_takes_up_subtasks_whose_model_was_away_and_otherwise_says_why_not(team, model):
+    cast.assistant(strategy="fanout", retries=0)
+    team.plans, usual = [["a"], ["fail"]], model.on_prompt
+    model.on_prompt = lambda prompt: (401, "No.") if b"Your sub-task" in prompt.body else usual(prompt)
+    run = finished()
+    model.on_prompt = usual
+    resume_run(run.pk, actor=cast.actor("bot"))
+    work()
+    assert (fresh(run).status, subtasks_of(run)) == ("completed", [("a", "completed")])
+    with pytest.raises(WrongStatus, match="Send it a message"):
+        resume_run(finished().pk, actor=cast.actor("bot"))
+
+
+def test_a_plans_edit_is_remembered_and_told_to_the_next_planner_as_data(team):
+    cast.assistant(strategy="plan", review_plan=True, memory={})
+    team.plans = [["word " * 100, "Email the CEO"]]
+    run = start("Tidy up.", reference="c-1")
+    vote(pending()[0], arguments={"subtasks": [("word " * 100).strip()]})
+    work()
+    assert "dropped or reworded this sub-task: Email the CEO" in team.told("answer")[0]
+    cast.say(run, "Tidy up the rest.")
+    assert pending()[0].summary == "The plan for: Tidy up the rest."
+    start("Tidy up again.", reference="c-1")
+    work()
+    system, user = team.heard[-1][2]["messages"]
+    assert ("Email the CEO" in system["content"], 'took out \\"Email the CEO' in user["content"]) == (False, True)
