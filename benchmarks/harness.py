@@ -85,7 +85,7 @@ class Sayso:
         command = [*SAYSO, "serve", "--port", str(self.port), *flags]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as server:
             try:
-                until(self._is_up)
+                until(lambda: server.poll() is not None or self._is_up())
                 yield psutil.Process(server.pid)
             finally:
                 server.terminate()

@@ -103,6 +103,6 @@ def _port(text: str) -> int:
 
 
 def _slots(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 256:
-        raise argparse.ArgumentTypeError("it must be a number from 1 to 256")
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError("it must be a number from 1 to 1000")
     return int(text)
