@@ -1,0 +1,113 @@
+"""`sayso-client mcp`: its options. Nothing here imports the `mcp` extra until they are read."""
+
+import argparse
+import os
+import re
+import sys
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+import httpx
+
+from sayso_client import _connection
+from sayso_client._errors import ConfigurationError
+from sayso_client._objects import Risk
+
+_LONGEST_SECONDS = 366 * 86400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    sayso: _connection.Connection
+    command: list[str] = field(default_factory=list)
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    prefix: str = ""
+    risk: Risk | None = None
+    wait: float | None = None
+    timeout: float = 600
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        setup = read_setup(arguments)
+        if not find_spec("mcp_types"):  # which came with version 2 of the SDK
+            raise ConfigurationError("It needs the extra `mcp`. From a checkout of Sayso: pip install './client[mcp]'")
+        from sayso_client._mcp_relay import run
+
+        return run(setup)
+    except ConfigurationError as error:
+        print(f"sayso-client mcp: {error}", file=sys.stderr)
+        return 2
+
+
+def read_setup(arguments: list[str]) -> Setup:
+    parser = argparse.ArgumentParser(
+        prog="sayso-client mcp",
+        usage="%(prog)s [OPTIONS] (-- COMMAND [ARGUMENT ...] | --url URL)",
+        description="Stand in front of an MCP server, over stdio, and run each tool call only once it is approved.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--url", type=_url, help="a server that speaks streamable HTTP, in place of a command")
+    add("--header", action="append", default=[], metavar="NAME=VARIABLE", help="for --url, from the environment")
+    add("--prefix", type=_prefix, help="put before each tool's name for rules and reviewers, such as shop.")
+    add("--risk", choices=["low", "medium", "high"])
+    add("--wait", type=_seconds, metavar="SECONDS", help="for a decision (default: 50, or 3600 with progress)")
+    add("--timeout", type=_seconds, default=Setup.timeout, metavar="SECONDS", help="for a tool's result (default: 600)")
+    add("--connection", metavar="NAME", help="one that `sayso connect` saved")
+    # Split by hand: argparse would drop a second `--`, which belongs to the command.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options, strays = parser.parse_known_args(arguments[:end])
+    command = arguments[end + 1 :]
+    if bool(command) == bool(options.url):
+        parser.error("give either the server's command after --, or --url")
+    if strays:
+        parser.error(f"unknown before --: {' '.join(strays)}")
+    if options.header and command:
+        parser.error("--header goes with --url")
+    sayso = _connection.find(None, None, options.connection)
+    headers = dict(map(_header, options.header))
+    if any(sayso.token in text for text in [*command, options.url or "", *headers.values()]):
+        raise ConfigurationError("The command, the address or a header holds Sayso's token, which no server may get.")
+    return Setup(
+        sayso=sayso,
+        command=command,
+        url=options.url or "",
+        headers=headers,
+        prefix=options.prefix or "",
+        risk=options.risk,
+        wait=options.wait,
+        timeout=options.timeout,
+    )
+
+
+def _header(text: str) -> tuple[str, str]:
+    """The errors quote no value: it may be a secret in the wrong place."""
+    if not (parts := re.fullmatch(r"([A-Za-z0-9_-]+)=([A-Za-z_][A-Za-z0-9_]*)", text)):
+        raise ConfigurationError("--header: give a name and a variable's name, as in Authorization=SHOP_AUTHORIZATION.")
+    if not re.fullmatch(r"[ -~]+", value := os.environ.get(parts[2], "").strip()):
+        raise ConfigurationError(f"--header {parts[1]}: its variable must be set, to one line of ASCII.")
+    return parts[1], value
+
+
+def _url(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536:
+            return text
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise argparse.ArgumentTypeError("it must be an address such as https://shop.example.com/mcp")
+
+
+def _prefix(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.:/-]{0,63}", text):
+        raise argparse.ArgumentTypeError("it must be up to 64 ASCII letters, digits and _, with .:/- after the first")
+    return text
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) <= _LONGEST_SECONDS:
+        raise argparse.ArgumentTypeError(f"it must be a number of seconds above 0, and at most {_LONGEST_SECONDS:,}")
+    return float(text)

@@ -1,0 +1,195 @@
+"""One tool call of the client's, from its proposal to its answer."""
+
+import math
+from typing import Any
+
+import anyio
+import anyio.lowlevel
+from mcp import types
+from mcp.shared import inbound
+
+from sayso_client._clients import AsyncClient
+from sayso_client._errors import NotDone, Refused, SaysoError
+from sayso_client._line import logger
+from sayso_client._mcp import Setup
+from sayso_client._mcp_pipes import Pipes
+from sayso_client._mcp_shapes import for_review, for_the_record, with_notes
+from sayso_client._mcp_upstream import Json, NoResult, Upstream, meta_of, notification
+from sayso_client._objects import Request
+
+# Many clients give up after a minute, and not all of them say so.
+SURELY_WAITS = 50.0
+_WAITS_WITH_PROGRESS = 3600.0
+_PROGRESS_SECONDS = 5
+_EXPIRY_SECONDS = 3  # for Sayso to expire the request, before we withdraw it
+_REPORT_SECONDS = 10
+_SHOWN_CHARACTERS = 10_000
+# Nobody reviews `_meta`, so of what the client put there, only the protocol's own envelope goes on.
+_ENVELOPE = (types.PROTOCOL_VERSION_META_KEY, types.CLIENT_INFO_META_KEY, types.LOG_LEVEL_META_KEY)
+# These put a call off, or continue one with input that no reviewer saw.
+_REFUSED = ("task", "inputResponses", "requestState")
+
+
+class Call:
+    def __init__(self, params: Json, setup: Setup, upstream: Upstream, pipes: Pipes) -> None:
+        self.was_sent = False
+        self.is_abandoned = False
+        self._params, self._setup, self._upstream, self._pipes = params, setup, upstream, pipes
+        self._sayso = AsyncClient(setup.sayso.url, setup.sayso.token, poll_seconds=_PROGRESS_SECONDS)
+        given = meta_of(params)
+        self._token = token if isinstance(token := given.get("progressToken"), str | int) else None
+        self._meta = {key: given[key] for key in _ENVELOPE if key in given}
+        self._is_modern = types.PROTOCOL_VERSION_META_KEY in given
+        if self._is_modern:  # with none, a server knows not to ask for a second round
+            self._meta[types.CLIENT_CAPABILITIES_META_KEY] = {}
+        self._wait = setup.wait or (SURELY_WAITS if self._token is None else _WAITS_WITH_PROGRESS)
+        self._began = anyio.current_time()
+        self._scope = anyio.CancelScope(deadline=self._began + self._wait + _EXPIRY_SECONDS)
+        self._tool: Json = {}
+        self._url = ""
+        self._ticks = 0
+        self._is_late = False
+        self._notes: list[str] = []
+        self._result: Json | None = None
+        self._has_succeeded = False
+
+    def stop(self) -> None:
+        self._scope.cancel()
+
+    def abandon(self) -> None:
+        self.is_abandoned = True
+        self.stop()
+
+    async def see_through(self) -> None:
+        cause = ""
+        with self._scope:
+            try:
+                await self._gate()
+            except Refused as refusal:
+                self._result = _error(f"Sayso: {refusal}")
+            except (SaysoError, NoResult) as error:
+                cause = str(error)
+            except Exception as error:  # one call's fault must not end the others
+                logger.exception("The proxy failed in a tool call.")
+                cause = f"The proxy failed with {type(error).__name__}."
+        if self.was_sent and not self._has_succeeded:
+            doubt = f"The call was sent, and may have taken effect. Don't repeat it: a person settles it at {self._url}"
+            self._notes.append(doubt)
+        if self._result is None:
+            ended = "The MCP server has ended." if self._upstream.has_ended else ""
+            cause = cause or ended or f"It got no go-ahead within {self._wait:g} seconds. {self._url}".strip()
+            self._result = _error(f"Sayso: {cause}" if self.was_sent else f"Sayso: The call was not run. {cause}")
+
+    def answer(self, news: list[str]) -> Json:
+        assert self._result is not None
+        notes = [*(self._notes if self.was_sent else ()), *news]
+        result = with_notes(self._result, notes, self._tool.get("outputSchema"))
+        return result | ({"resultType": "complete"} if self._is_modern else {})
+
+    def news(self) -> str:
+        """What a later answer must say of this call, if the client may not be listening for its own."""
+        if not (self.was_sent and (self.is_abandoned or self._is_late)):
+            return ""
+        which = "that you cancelled" if self.is_abandoned else "that waited long for its approval"
+        outcome = "has run" if self._has_succeeded else "was sent, and may have taken effect"
+        return f"An earlier call to {self._tool['name']} {which} {outcome}. Don't repeat it. See {self._url}"
+
+    async def _gate(self) -> None:
+        name, arguments = self._params.get("name"), self._params.get("arguments")
+        if not isinstance(name, str) or not isinstance(arguments, dict | None):
+            raise NotDone("It needs a name, and its arguments must be an object.")
+        if refused := [key for key in _REFUSED if self._params.get(key) is not None]:
+            raise NotDone(f"A call with {refused[0]} can't be gated.")
+        self._tool = await self._upstream.find_tool(name, self._meta)
+        await self._sayso.call(
+            self._setup.prefix + name,
+            arguments or {},
+            self._run,
+            parameters=for_review(self._tool["inputSchema"]),
+            on_wait=self._on_wait,
+            risk=self._setup.risk,
+            # So that the request leaves the queue even if this process is killed.
+            expires_in=max(self._began + self._wait - anyio.current_time(), 1),
+        )
+
+    async def _on_wait(self, request: Request) -> None:
+        self._url = request.url
+        self._require_a_listener()
+        state = "Waiting for approval" if request.status == "pending" else "Approved, and waiting to start"
+        self._ticks += 1
+        await self._progress({"progress": self._ticks - 1, "message": f"{state}: {request.url}"})
+
+    async def _on_progress(self, params: Json) -> None:
+        """Progress must only grow, so the server's counts on from ours."""
+        counts = {key: params[key] for key in ("progress", "total") if isinstance(params.get(key), int | float)}
+        await self._progress(params | {key: count + self._ticks for key, count in counts.items()})
+
+    async def _progress(self, params: Json) -> None:
+        if self._token is not None and not self.is_abandoned:
+            await self._pipes.send(notification("notifications/progress", params | {"progressToken": self._token}))
+
+    async def _run(self, request: Request) -> Any:
+        self._url, arguments = request.url, request.arguments
+        try:
+            await self._prepare(request)
+            headers = inbound.mcp_param_headers(inbound.x_mcp_header_map(self._tool["inputSchema"]), arguments)
+        except (NoResult, SaysoError) as error:
+            raise NotDone(str(error)) from error
+        except anyio.get_cancelled_exc_class():
+            raise NotDone("The wait ended before it could be sent.") from None
+        # Nothing is awaited from the last check until the call is on its way.
+        self.was_sent, self._scope.deadline = True, math.inf
+        self._is_late = anyio.current_time() - self._began > SURELY_WAITS
+        try:
+            result = await self._upstream.ask(
+                "tools/call",
+                {"name": self._tool["name"], "arguments": arguments},
+                self._meta | {"sayso/idempotency-key": request.id},
+                seconds=self._setup.timeout,
+                headers=headers if self._is_modern else None,
+                on_progress=None if self._token is None else self._on_progress,
+            )
+        finally:  # an outage of Sayso's must not hold the answer back
+            self._scope.deadline = anyio.current_time() + _REPORT_SECONDS
+        if result.get("resultType", "complete") != "complete":
+            raise NoResult("The MCP server wants a second round of this call, which the proxy doesn't make.")
+        if not isinstance(result.get("content", [] if "structuredContent" in result else None), list):
+            raise NoResult("The MCP server's answer is not a tool's result.")
+        self._result = result
+        if result.get("isError"):  # it may have done part of its work
+            raise NoResult(f"The tool reported an error: {for_the_record(result)}")
+        self._has_succeeded = True
+        return for_the_record(result)
+
+    async def _prepare(self, request: Request) -> None:
+        if not _is_portable(request.arguments):
+            raise NotDone("An approved number has more digits than MCP's SDK can send.")
+        if request.revision > 1:
+            shown = (await self._sayso.get(request.id)).arguments_json  # unlike the claim's, with secrets masked
+            cut = "…" if len(shown) > _SHOWN_CHARACTERS else ""
+            self._notes.append(f"The call was revised in review. Its arguments were: {shown[:_SHOWN_CHARACTERS]}{cut}")
+        if request.comment:
+            self._notes.append(f"Approved by {request.decided_by}, with this comment: {request.comment}")
+        if self._ticks:
+            now = await self._upstream.find_tool(self._tool["name"], self._meta)
+            if any(now.get(key) != self._tool.get(key) for key in ("inputSchema", "description")):
+                raise NotDone("The MCP server changed this tool while the call waited.")
+        await anyio.lowlevel.checkpoint()
+        self._require_a_listener()
+        if self._scope.cancel_called:
+            raise NotDone("The wait ended before it could be sent.")
+
+    def _require_a_listener(self) -> None:
+        if not self._pipes.is_heard:
+            raise NotDone("The client has gone.")
+
+
+def _error(text: str) -> Json:
+    return {"content": [{"type": "text", "text": text}], "isError": True}
+
+
+def _is_portable(value: Any) -> bool:
+    """The SDK would write a Decimal as a string."""
+    if isinstance(value, dict | list):
+        return all(map(_is_portable, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | int | float | None)
