@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from functools import partial
 
-from asgiref.sync import async_to_sync
-
 from agents.actions.steps import store_summary
 from agents.actions.turn import Turn, put_off
 from agents.asking import admitted, models_of, next_model
@@ -13,6 +11,7 @@ from agents.calls import offers
 from agents.context.summary import plain_notes, summary_prompt
 from agents.context.tokens import head
 from agents.context.window import Window, fit
+from agents.loop import blocking
 from agents.providers.client import ModelCall
 from agents.providers.errors import ProviderError
 from agents.providers.replies import Reply
@@ -41,7 +40,7 @@ def talk(turn: Turn, recalled: str) -> None:
         models = [definition.summary_model, *models]
         model = tries.next_of(models) or model
     if asker := admitted(turn, model, models, None):
-        async_to_sync(asker.ask)(summary_prompt(run, window, model), partial(_store_summary, turn, window))
+        blocking(asker.ask)(summary_prompt(run, window, model), partial(_store_summary, turn, window))
 
 
 def _store_summary(turn: Turn, window: Window, call: ModelCall, reply: Reply) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-from asgiref.sync import async_to_sync
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.messages import TextMessage
 from autogen_core import CancellationToken
@@ -15,13 +14,14 @@ from agents.autogen.messages import AGENT_NAME, context_messages
 from agents.autogen.model_client import GatedModelClient, Suspended
 from agents.autogen.workbench import SettledWorkbench
 from agents.calls import Offer
+from agents.loop import blocking
 from agents.models import Step
 from agents.transcript import Entry
 
 _SPARE_SECONDS = 60
 
 
-@async_to_sync
+@blocking
 async def converse(asker: Asker, transcript: list[Entry], offered: list[Offer], recalled: str = "") -> None:
     """Rebuilds the agent from the stored steps, finishes the turn that it was paused in, and takes the next."""
     replies = [index for index, entry in enumerate(transcript) if entry.step.kind == Step.Kind.REPLY]

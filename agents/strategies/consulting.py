@@ -3,13 +3,12 @@
 from functools import partial
 from typing import Any
 
-from asgiref.sync import async_to_sync
-
 from agents.actions.consult import store_consultation
 from agents.actions.turn import Turn
 from agents.asking import admitted, models_of, next_model
 from agents.context.tokens import estimate
 from agents.context.window import prompt_limit
+from agents.loop import blocking
 from agents.models.runs import Consulted
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import Fault, ProviderError
@@ -37,7 +36,7 @@ def consult(turn: Turn, tree: Tree, move: Consult, recalled: str) -> None:
     messages = [{"role": "system", "content": system}, {"role": "user", "content": asked}]
     prompt = Prompt(messages, temperature=role.get("temperature", definition.temperature), max_tokens=max_tokens)
     if asker := admitted(turn, model, models, blotter(tree.requests) if move.purpose == "answer" else None):
-        async_to_sync(asker.ask)(prompt, partial(_store, turn, tree, move))
+        blocking(asker.ask)(prompt, partial(_store, turn, tree, move))
 
 
 def _store(turn: Turn, tree: Tree, move: Consult, call: ModelCall, reply: Reply) -> None:
