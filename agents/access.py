@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents.files.folder import Folder
 from agents.models import Run
 from approvals.access import READERS, acting_user, hidden_tools, require_role
 from approvals.actors import Actor
@@ -32,6 +33,18 @@ def visible_run(user: User, run_id: UUID) -> Run:
         return visible_runs(user).get(pk=run_id)
     except Run.DoesNotExist:
         raise NotFound("There is no such run.") from None
+
+
+def require_content(run: Run) -> None:
+    if run.erased_at:
+        raise WrongStatus("The run has been erased, so it can't go on. Start another.")
+
+
+def kept_folder(run: Run) -> Folder:
+    """An erased run's files may still be on their way out."""
+    if run.erased_at:
+        raise NotFound("The run has been erased, with its files.")
+    return run.folder
 
 
 def require_starter(actor: Actor, run: Run) -> None:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Query, Router
 
 from agents import shapes
-from agents.access import visible_run, visible_runs
+from agents.access import kept_folder, visible_run, visible_runs
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
@@ -103,12 +103,13 @@ def _step_document(entry: Entry, blot: Callable[[str], str]) -> dict[str, Any]:
 
 @router.get("/{uuid:run_id}/files", response=shapes.Files)
 def list_files(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    return answer({"items": [asdict(file) for file in visible_run(caller(request), run_id).folder.listing()]})
+    run = visible_run(caller(request), run_id)
+    return answer({"items": [] if run.erased_at else [asdict(file) for file in run.folder.listing()]})
 
 
 @router.get("/{uuid:run_id}/files/{path:path}", openapi_extra=description.download("application/octet-stream"))
 def get_file(request: HttpRequest, run_id: UUID, path: str) -> HttpResponseBase:
-    return download(visible_run(caller(request), run_id).folder, path)
+    return download(kept_folder(visible_run(caller(request), run_id)), path)
 
 
 @router.get("/{uuid:run_id}", response=shapes.Run)
@@ -164,4 +165,5 @@ def run_document(run: Run) -> dict[str, Any]:
         },
         "created_at": moment(run.created_at),
         "ended_at": moment(run.ended_at),
+        "erased_at": moment(run.erased_at),
     }

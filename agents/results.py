@@ -14,6 +14,7 @@ from approvals.access import READERS, hidden_tools, visible_requests
 from approvals.actors import SYSTEM
 from approvals.arguments.secrets import shown_arguments
 from approvals.audit.format import timestamp
+from approvals.erasure import ERASED
 from approvals.errors import NotFound
 from approvals.in_force import in_force
 from approvals.models import Request, Status, User
@@ -88,10 +89,11 @@ def _rows(requests: QuerySet[Request], columns: list[str], before: int | None, c
     found = list((requests.filter(created_seq__lt=before) if before else requests).order_by("-created_seq")[:count])
     replies = Step.objects.filter(run__in={each.run for each in found if each.run}, kind=Step.Kind.REPLY)
     models = {call.get("request"): step.author for step in replies for call in step.content.get("calls", ())}
-    return [
-        Row(each, [_cell(shown_arguments(each).get(name)) for name in columns], models.get(str(each.pk), ""))
-        for each in found
-    ]
+    return [Row(each, _cells(each, columns), models.get(str(each.pk), "")) for each in found]
+
+
+def _cells(request: Request, columns: list[str]) -> list[str]:
+    return [ERASED if request.erased_at else _cell(shown_arguments(request).get(name)) for name in columns]
 
 
 def _cell(value: Any) -> str:

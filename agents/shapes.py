@@ -34,6 +34,7 @@ class Run(Shape):
     usage: Usage
     created_at: datetime
     ended_at: datetime | None
+    erased_at: datetime | None = Field(description="Since then, its content is empty.")
 
 
 class Runs(Shape):

@@ -7,6 +7,7 @@ from django.db import close_old_connections
 
 from agents import wakeups
 from agents.advance import advance
+from agents.erasure.retention import apply_retention
 from agents.execution import execute
 from agents.memory.indexing import index_scope
 from approvals.notifications.deliver import deliver
@@ -40,5 +41,13 @@ def index_episodes(scope_id: str) -> None:
 def deliver_lane(lane: str) -> None:
     try:
         deliver(lane)
+    finally:
+        close_old_connections()
+
+
+@shared_task(name=wakeups.RETAIN)  # type: ignore[untyped-decorator]
+def erase_what_is_due(_: str) -> None:
+    try:
+        apply_retention()
     finally:
         close_old_connections()

@@ -4,7 +4,7 @@ from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
-from agents.access import visible_run, visible_runs
+from agents.access import kept_folder, visible_run, visible_runs
 from agents.actions.end import cancel_run
 from agents.actions.message import Message, send_message
 from agents.actions.resume import resume_run
@@ -17,6 +17,7 @@ from agents.timeline import as_text, blotter_of, timeline
 from agents.transcript import load_transcript
 from approvals import limits
 from approvals.access import READERS
+from approvals.erasure import ERASED
 from approvals.errors import Refusal
 from approvals.models import Role
 from approvals.signin.sessions import actor_of
@@ -66,12 +67,12 @@ def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @page(*READERS)
 def whole(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = visible_run(viewer(request), run_id)
-    return plain_text(as_text(run, load_transcript(run.pk)))
+    return plain_text(ERASED if run.erased_at else as_text(run, load_transcript(run.pk)))
 
 
 @page(*READERS)
 def file(request: HttpRequest, run_id: UUID, path: str) -> HttpResponseBase:
-    return download(visible_run(viewer(request), run_id).folder, path)
+    return download(kept_folder(visible_run(viewer(request), run_id)), path)
 
 
 @page(Role.REQUESTER, methods=("POST",))
@@ -103,7 +104,7 @@ def _run_page(request: HttpRequest, run_id: UUID, refusal: Refusal | None = None
     plans = {} if run.strategy == Strategy.CONVERSE else outline(run, blotter_of(transcript, run))
     context = {
         "run": run,
-        "files": run.folder.listing(),
+        "files": [] if run.erased_at else run.folder.listing(),
         "most_files": limits.LISTED_FILES,
         "timeline": [(moment, plans.get(moment.step.number)) for moment in timeline(run, transcript)],
         "usage": usage_of(run),

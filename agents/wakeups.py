@@ -13,6 +13,7 @@ logger = logging.getLogger(__name__)
 # An approved action never waits behind slow model calls, or a dead mail server.
 ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
 EXECUTE, ADVANCE, DELIVER, INDEX = "sayso.execute", "sayso.advance", "sayso.deliver", "sayso.index"
+RETAIN = "sayso.retain"
 
 # Has this process's sweep look again at when the next run is due, so that a short wait isn't a whole second.
 run_was_put_off = threading.Event()
@@ -36,6 +37,10 @@ def wake_scope(scope_id: UUID) -> None:
 
 def wake_lane(lane: str) -> None:
     _send(DELIVER, DELIVERIES_QUEUE, lane)
+
+
+def wake_retention() -> None:
+    _send(RETAIN, DELIVERIES_QUEUE, "")
 
 
 def _send(task: str, queue: str, object_id: UUID | str) -> None:

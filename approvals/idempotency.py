@@ -1,5 +1,6 @@
 """Idempotency keys: the same key and body give the same object again."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -11,6 +12,13 @@ from approvals.inputs import Input
 
 Stored = TypeVar("Stored", bound=Model)
 
+_ERASED = "\x1ferased "  # no key may start so
+
+
+def erased_key(key: str) -> str:
+    """What erased work keeps of its key, which may name a person: enough to know it again."""
+    return key and _ERASED + hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+
 
 @dataclass(frozen=True)
 class Idempotency:
@@ -21,6 +29,8 @@ class Idempotency:
     def of(cls, key: str, body: Input, **beside: Any) -> Self:
         if len(key) > limits.KEY_CHARACTERS or "\0" in key:
             raise InvalidInput(f"Idempotency-Key: it can have at most {limits.KEY_CHARACTERS} characters, and no NUL.")
+        if key.startswith(_ERASED[0]):
+            raise InvalidInput("Idempotency-Key: it can't start with a control character.")
         # Only what was sent counts, so that a field added by an upgrade doesn't change a stored digest.
         sent = {name: getattr(body, name) for name in body.model_fields_set} | beside
         return cls(key, canonical.fingerprint(sent) if key else "")
@@ -32,9 +42,13 @@ class Idempotency:
     def find(self, among: QuerySet[Stored]) -> Stored | None:
         if not self.key:
             return None
-        # The second condition is the partial index's own: SQLite uses the index only when it is spelt out.
-        for found in among.filter(idempotency_key=self.key, idempotency_key__gt=""):
+        # This condition is the partial index's own: SQLite uses the index only when it is spelt out.
+        keyed = among.filter(idempotency_key__gt="")
+        for found in keyed.filter(idempotency_key=self.key):
             if found.serializable_value("body_digest") != self.body_digest:
                 raise KeyReused("This Idempotency-Key was already used with another body.")
             return found
+        # Asked apart, since with IN SQLite would read every key. Nothing is left to compare the body to.
+        for pk in keyed.filter(idempotency_key=erased_key(self.key)).values_list("pk", flat=True):
+            raise KeyReused(f"This Idempotency-Key was already used for {pk}, which has been erased.")
         return None

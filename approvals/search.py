@@ -5,13 +5,13 @@ requests, the full-text index over the decided ones, and a live update.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import regex
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Q
 
 from approvals.arguments.paths import leaves
@@ -22,7 +22,7 @@ _WORD = regex.compile(
 )
 _WORDS, _WORD_CHARACTERS, _SOURCE_CHARACTERS, _TERMS = 300, 40, 20_000, 12
 _SHORTEST_PREFIX = 3  # a shorter one would match most of the index
-_SAMPLE = 900
+_SAMPLE, _REFILLED = 900, 2000
 _DECISION = "_ "  # what follows it is replaced when the request is decided again
 
 
@@ -67,6 +67,34 @@ def words_of(request: Request, arguments: dict[str, Any]) -> str:
 def words_once_decided(request: Request, outcome: str, *texts: str) -> str:
     before = request.words.partition(f" {_DECISION}")[0].rstrip()
     return f"{before} {_DECISION.strip()}{_joined([facet('outcome', outcome).text, *_words(texts)[:50]])}"
+
+
+def words_once_erased(request: Request) -> str:
+    """Its filters still find it, and still hide it from other groups."""
+    return _joined([*(word for word in request.words.split() if word[0] == "_"), *_words([request.tool, "erased"])])
+
+
+def refill_index() -> Iterator[None]:
+    """Empties SQLite's index and fills it again, latest first. It yields between two transactions.
+
+    Deleting a row would take the words that it was given, which are lost if its request was decided again. And they
+    would stay in the file until the whole index was merged.
+    """
+    if connection.vendor != "sqlite":
+        return
+    decided = Request.objects.filter(decided_seq__isnull=False).order_by("-decided_seq")
+    oldest = None
+    while True:
+        with transaction.atomic(), connection.cursor() as cursor:
+            if oldest is None:
+                cursor.execute("INSERT INTO approvals_search (approvals_search) VALUES ('delete-all')")
+            rest = decided.filter(decided_seq__lt=oldest) if oldest else decided
+            rows = list(rest.values_list("decided_seq", "words")[:_REFILLED])
+            cursor.executemany("INSERT INTO approvals_search (rowid, words) VALUES (%s, %s)", rows[::-1])
+        if len(rows) < _REFILLED:
+            return
+        oldest = rows[-1][0]
+        yield
 
 
 def index_decided(seq: int, words: str) -> None:

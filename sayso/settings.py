@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from approvals import limits
 from sayso.databases import database_settings, require_extra
 from sayso.home import open_home, public_origin, secret_key
+from sayso.retention import retention_days
 from sayso.services import mail_settings, oidc_settings, proxy_count
 
 SAYSO_DEMO = os.environ.get("SAYSO_DEMO") == "1"
@@ -16,6 +17,7 @@ SAYSO_URL = public_origin(os.environ.get("SAYSO_URL", ""))
 # The demo never touches the real database, broker, mail server or OIDC provider.
 _database_url = "" if SAYSO_DEMO else os.environ.get("SAYSO_DATABASE_URL", "")
 SAYSO_REDIS_URL = "" if SAYSO_DEMO else os.environ.get("SAYSO_REDIS_URL", "")
+SAYSO_RETENTION_DAYS, SAYSO_MINIMUM_AGE_DAYS = retention_days(os.environ)
 
 # A wheel carries the templates, static files and examples inside this package; a checkout has them beside it.
 _package = Path(__file__).parent

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import F
 from pydantic import Field
 
-from agents.access import require_starter, require_top
+from agents.access import require_content, require_starter, require_top
 from agents.actions.wake import queue_if_settled
 from agents.models import ACTIVE, Run, RunStatus, Step, Strategy
 from agents.models.runs import StepContent
@@ -36,6 +36,7 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
         run = Run.objects.select_for_update().get(pk=run_id)  # taking a lease doesn't wait for the head of the log
         require_starter(actor, run)
         require_top(run)
+        require_content(run)
         if once.find(run.steps.all()):
             return run, False
         # Unless it only needs more steps, a tree that has ended takes the message as a new goal.

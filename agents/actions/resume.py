@@ -2,7 +2,7 @@ from uuid import UUID
 
 from django.db.models import F
 
-from agents.access import require_starter, require_top
+from agents.access import require_content, require_starter, require_top
 from agents.actions.wake import queue_if_settled
 from agents.models import Run, RunStatus
 from approvals.actors import Actor
@@ -18,6 +18,7 @@ def resume_run(run_id: UUID, *, actor: Actor) -> Run:
         run = Run.objects.get(pk=run_id)
         require_starter(actor, run)
         require_top(run)
+        require_content(run)
         if run.status == RunStatus.FAILED:
             if run.is_out_of_steps():
                 raise WrongStatus("The run has used all its steps. Send it a message to give it more.")

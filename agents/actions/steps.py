@@ -97,6 +97,8 @@ def _smaller_window(prompt: Prompt, window: int | None) -> int:
 
 def _store_unused(run: Run, call: ModelCall, cause: str) -> None:
     text = shortened(call.without_key(call.assembly.text), limits.OUTPUT_CHARACTERS)
+    if Run.objects.filter(pk=run.pk, erased_at__isnull=False).exists():  # while the model was writing
+        text = ""
     step = record_step(run, call, Step.Kind.FAILURE, Action.RUN_CALL_FAILED, error=cause)
     _save(step, StepContent(text=text, error=cause), run)
 

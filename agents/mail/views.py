@@ -14,6 +14,8 @@ from approvals.views.pages import csv_download, page, viewer
 @page(*READERS)
 def recipients(request: HttpRequest, request_id: UUID) -> HttpResponseBase:
     item = visible_request(viewer(request), request_id)
+    if item.erased_at:
+        raise NotFound("The request has been erased, with any list of recipients.")
     listed = Recipients.thawed(folder_of(item), str(item.current.arguments.get("digest"))) if item.tree else None
     if listed is None:
         raise NotFound("This request has no list of recipients.")

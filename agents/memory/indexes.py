@@ -154,6 +154,12 @@ _kept: OrderedDict[UUID, Any] = OrderedDict()  # the latest used comes last
 _keeping = threading.Lock()
 
 
+def drop_all() -> None:
+    """An index only hides a deleted episode, and keeps its words or its vector."""
+    with _keeping:
+        _kept.clear()
+
+
 @contextmanager
 def current(sort: type[Sort], scope: MemoryScope) -> Iterator[Sort]:
     """The scope's index, up to date, and this thread's alone."""

@@ -1,4 +1,5 @@
 from agents.models.definitions import Assistant, AssistantVersion, Model, Provider, Strategy
+from agents.models.erasure import Leftover
 from agents.models.mail import MergedMessage
 from agents.models.mcp import McpServer
 from agents.models.memory import Episode, EpisodeVector, MemoryScope, Recollection
@@ -11,6 +12,7 @@ __all__ = [
     "AssistantVersion",
     "Episode",
     "EpisodeVector",
+    "Leftover",
     "McpServer",
     "MemoryScope",
     "MergedMessage",

@@ -70,6 +70,7 @@ class Run(models.Model):
 
     created_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True, help_text="See `agents.actions.erase`.")
     created_seq = models.BigIntegerField(unique=True)
     last_message_seq = models.BigIntegerField()
 
@@ -78,6 +79,7 @@ class Run(models.Model):
             models.Index(fields=["due_at"], name="runs_due"),
             models.Index(fields=["status", "created_seq"], name="runs_by_status"),
             models.Index(fields=["requester", "created_seq"], name="runs_of_a_requester"),
+            models.Index(fields=["erased_at", "place", "ended_at"], name="runs_to_erase"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["tree", "place"], name="one_run_per_place"),

@@ -20,6 +20,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
     arguments, output = revision.arguments_json, request.output or "null"
     if not (revealed or filed_by(reader, request)):
         arguments, output = shown_json(request), without_secrets(request, output)
+    arguments = arguments or "{}"  # once erased
     return {
         "id": str(request.pk),
         "url": absolute(request.get_absolute_url()),
@@ -55,6 +56,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "expires_at": moment(request.expires_at),
         "lease_expires_at": moment(request.due_at) if request.status == Status.EXECUTING else None,
         "ended_at": moment(request.ended_at),
+        "erased_at": moment(request.erased_at),
     }
 
 

@@ -68,6 +68,7 @@ class Request(Shape):
     expires_at: datetime
     lease_expires_at: datetime | None
     ended_at: datetime | None
+    erased_at: datetime | None = Field(description="Since then, its content is empty.")
 
 
 class Requests(Shape):

@@ -10,6 +10,7 @@ from approvals.audit.export import Row
 from approvals.audit.format import timestamp
 from approvals.audit.sentences import sentence
 from approvals.canonical import plain
+from approvals.erasure import ERASED
 from approvals.models import AuditEntry, Decision, Request, Revision
 from approvals.text import shortened
 
@@ -32,6 +33,7 @@ REQUEST_COLUMNS = [
         "ran",
     ),
     *("revisions", "rules", "status", "decided_by", "decided_at", "why", "answer", "settled_by", "ended_at", "result"),
+    "erased_at",
 ]
 _BATCH, _RESULT_CHARACTERS = 100, 2000
 
@@ -63,8 +65,8 @@ def _request_row(request: Request, votes: list[Decision], decided_at: Any) -> tu
     return (
         *(str(request.pk), timestamp(request.created_at), request.requester.username, request.assistant),
         *(str(request.run or ""), request.reference, request.kind, request.tool, request.summary),
-        shown_json(request, first.arguments_json),
-        shown_json(request) if request.attempts else "",
+        shown_json(request, first.arguments_json) or ERASED,
+        (shown_json(request) or ERASED) if request.attempts else "",
         current.number,
         "; ".join(f"{match['rule']} v{match['version']} ({match['then']})" for match in current.matches),
         request.status,
@@ -75,4 +77,5 @@ def _request_row(request: Request, votes: list[Decision], decided_at: Any) -> tu
         request.resolved_by,
         timestamp(request.ended_at) if request.ended_at else "",
         shortened(plain(without_secrets(request, request.output)), _RESULT_CHARACTERS) if request.output else "",
+        timestamp(request.erased_at) if request.erased_at else "",
     )

@@ -38,12 +38,17 @@ def for_rows(requests: QuerySet[Request]) -> QuerySet[Request]:
 
 def row_html(request: Request, today: InForce) -> SafeString:
     """Most rows of a queue are what they were when it was last loaded."""
-    key = request.pk, request.changed_seq, today.seq, timezone.get_current_timezone_name(), get_language()
+    state = request.pk, request.changed_seq, request.erased_at
+    key = *state, today.seq, timezone.get_current_timezone_name(), get_language()
     if (html := _rendered.get(key)) is None:
         if len(_rendered) >= _KEPT_ROWS:
             _rendered.clear()
         html = _rendered[key] = render_to_string("approvals/row.html", {"item": request, "today": today})
     return html
+
+
+def drop_rendered_rows() -> None:
+    _rendered.clear()
 
 
 def by_urgency(requests: QuerySet[Request], username: str = "") -> QuerySet[Request]:

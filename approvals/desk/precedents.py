@@ -22,6 +22,8 @@ class Precedent:
 
 def precedents(request: Request, user: User) -> tuple[list[Precedent], bool]:
     """The latest few, and whether there are more. What a rule allowed is left out: it would bury the rest."""
+    if request.erased_at:  # it would be the same call as every other that was erased
+        return [], False
     revisions = Revision.objects.filter(fingerprint=request.current.fingerprint).order_by("-id")
     same_call = {request.repeat_of_id, *revisions.values_list("request", flat=True)[:_LOOKED_AT]} - {None}
     related = set(same_call)

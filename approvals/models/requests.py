@@ -110,6 +110,7 @@ class Request(models.Model):
     expires_at = models.DateTimeField()
     due_at = models.DateTimeField(null=True, help_text="The next reminder, escalation, deadline or lapse.")
     ended_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True, help_text="See `approvals.actions.erase`.")
     # Positions in the audit log, which is the one order of events that no clock can disturb.
     created_seq = models.BigIntegerField(unique=True)
     changed_seq = models.BigIntegerField(db_index=True)
@@ -140,6 +141,7 @@ class Request(models.Model):
             models.Index(fields=["tool", "created_seq"], name="requests_of_a_tool"),
             models.Index(fields=["run", "status"], name="requests_of_a_run"),
             models.Index(fields=["tree", "status"], name="requests_of_a_tree"),
+            models.Index(fields=["erased_at", "executor", "ended_at"], name="requests_to_erase"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -203,7 +205,7 @@ class Revision(models.Model):
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
-        arguments: dict[str, Any] = canonical.loads(self.arguments_json)
+        arguments: dict[str, Any] = canonical.loads(self.arguments_json or "{}")  # empty once erased
         return arguments
 
     @cached_property

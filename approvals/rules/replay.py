@@ -61,6 +61,7 @@ class Impact:
     total: int
     done: int = 0
     errors: int = 0
+    erased: int = 0
     shifts: dict[str, Shift] = field(default_factory=dict)
 
     def findings(self) -> list[tuple[str, list[UUID]]]:
@@ -68,7 +69,8 @@ class Impact:
         found = [(shift.sentence(then), shift.telling_examples(then)) for then, shift in sorted(self.shifts.items())]
         found = found or [(_("Nothing would have gone another way."), [])]
         erred = _("A changed rule could not be evaluated on %s of them.") % f"{self.errors:,}"
-        return found + [(erred, [])] * bool(self.errors)
+        erased = _("Left out, because they have been erased: %s.") % f"{self.erased:,}"
+        return found + [(erred, [])] * bool(self.errors) + [(erased, [])] * bool(self.erased)
 
 
 def replay(before: Sequence[Rule], after: Sequence[Rule], among: QuerySet[Request]) -> Iterator[Impact]:
@@ -78,7 +80,8 @@ def replay(before: Sequence[Rule], after: Sequence[Rule], among: QuerySet[Reques
         actions.order_by("-created_seq").values_list("created_seq", flat=True)[limits.REPLAYED_REQUESTS - 1 :].first()
     )
     actions = actions.filter(created_seq__gte=first or 0)
-    impact, ledgers = Impact(actions.count()), (Imagined(), Imagined())
+    erased = actions.filter(erased_at__isnull=False).count()
+    impact, ledgers = Impact(actions.count() - erased, erased=erased), (Imagined(), Imagined())
     changed = _only_in(after, before)
     # A call that none of these matches goes the same way under both, and uses up no limit.
     telling = {rule.when for rule in (*changed, *_only_in(before, after))}
@@ -136,6 +139,8 @@ def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call, F
         status, decided_by, revision, editor, arguments, facts_json = outcome_and_revision
         if revision > 1:
             arguments, facts_json = Revision.objects.values_list(*proposed).get(request=pk, number=1)
+        if not arguments:  # erased
+            continue
         by_people = decided_by not in ("", SYSTEM.name) and not decided_by.startswith("rule:")
         outcome = "rejected" if status == Status.REJECTED else "edited" if editor else "approved"
         facts = Facts.load(facts_json)

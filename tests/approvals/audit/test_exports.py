@@ -1,9 +1,9 @@
-from urllib.parse import urlencode
 import csv
 import io
 import json
 import zipfile
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import pytest

@@ -1,0 +1,1 @@
+"""What an erasure takes, what it clears after its commit, and the standing retention age."""
