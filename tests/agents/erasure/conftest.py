@@ -1,0 +1,8 @@
+import pytest
+
+from approvals import erasure
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr(erasure, "PAUSE_SECONDS", 0)
