@@ -26,6 +26,7 @@ usage: sayso COMMAND [--demo] [...]
   backup [FILE]          Copy the database, the files and the keys
   restore FILE           Bring a backup back
   audit ACTION           export, verify, checkpoint, key or adopt
+  erase                  Erase the content of old work, or of one reference
 
 `sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\
 """

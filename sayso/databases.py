@@ -19,7 +19,8 @@ def database_settings(url: str, home: Path) -> dict[str, Any]:
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
                 # FULL: a commit is on the disk before anyone is told of it.
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-512",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-512; "
+                "PRAGMA secure_delete=ON",  # what is erased or replaced is overwritten with zeros
             },
         }
     if not url.startswith(("postgres://", "postgresql://")):

@@ -92,6 +92,8 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
 
 ELSEWHERE = {"fan_out", "delivery", "merge"}  # the tests of webhooks and of the campaign crash at these
 ELSEWHERE |= {"count_embedding", "index_episodes", "restore"}  # and those of memory and of backups at these
+ELSEWHERE |= {"count_embedding", "index_episodes"}  # and those of memory at these
+ELSEWHERE |= {"erase"}  # and those of erasure at this
 _CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 

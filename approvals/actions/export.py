@@ -60,7 +60,7 @@ def export_log(kind: str, selection: Selection, report: str = "entries", *, acto
             sheet = of_entries if report == "entries" else of_requests
             return csv_pieces(chain([sheet.columns], sheet.rows))
         log = str(head.log)
-        lines = chain((jsonl_of(row, log) for row in rows), [] if selection.stated else [as_jsonl(trailer_of(head))])
+        lines = chain((jsonl_of(row, log) for row in rows), [] if selection.stated else _ending(head))
         return iter(lambda: "".join(islice(lines, _LINES_A_PIECE)).encode(), b"")
 
     notes = [INCOMPLETE] * bool(selection.stated) + [TOO_LONG] * (kind == "csv" and size >= SHEET_ROWS)
@@ -78,6 +78,14 @@ def sharing_the_server(export: Export) -> Iterator[bytes]:
             time.sleep(0)
 
     return export.pieces(breathe)
+
+
+def _ending(head: AuditHead) -> Iterator[str]:
+    """Details that were erased while the export ran verify only with that erasure's entry, so it reads on to it."""
+    while AuditEntry.objects.filter(action=Action.ERASED, seq__gt=head.seq).exists():
+        later, head = AuditEntry.objects.filter(seq__gt=head.seq), AuditHead.objects.get()
+        yield from (jsonl_of(row, str(head.log)) for row in rows_of(later, head.seq))
+    yield as_jsonl(trailer_of(head))
 
 
 def _counted(items: Iterable[Item], count: Callable[[], None]) -> Iterator[Item]:

@@ -159,6 +159,8 @@ def _output_json(output: Any) -> str:
 
 
 def _output_details(request: Request, output: str) -> dict[str, str]:
+    if request.erased_at:  # a late result must not bring content back
+        return {}
     output = without_secrets(request, output)  # a back end may repeat what it was sent
     digest = hashlib.sha256(output.encode()).hexdigest()
     return {"output": shortened(output, limits.TEXT_CHARACTERS), "output_sha256": digest}

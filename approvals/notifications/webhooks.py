@@ -84,6 +84,7 @@ def _event(entry: AuditEntry) -> dict[str, Any]:
     requests = {request.pk: request for request in _related(entry).select_related("current", "requester")}
     blot, details = blotter(requests.values()), json.loads(entry.details or "{}")
     data: dict[str, Any] = {"seq": entry.seq, "actor": entry.actor, "via": entry.via}
+    data |= {} if entry.details else {"erased": True}
     for key in EVENTS[entry.action]:
         value = details.get(key)
         data[key] = blot(value) if isinstance(value, str) and key != "arguments_json" else value

@@ -17,6 +17,7 @@ from approvals.desk.drafts import raw_json
 from approvals.desk.events import Snapshot, resume_point
 from approvals.desk.filters import Filter, View
 from approvals.desk.listing import Tally, by_urgency, page_of
+from approvals.erasure import ERASED
 from approvals.in_force import in_force
 from approvals.live.follower import last_seq
 from approvals.models import DECIDED, Reservation, Risk, Role
@@ -59,12 +60,15 @@ def show_secrets(request: HttpRequest, request_id: UUID) -> HttpResponse:
 
 @page(*READERS)
 def whole_arguments(request: HttpRequest, request_id: UUID) -> HttpResponse:
-    return plain_text(raw_json(shown_arguments(visible_request(viewer(request), request_id))))
+    item = visible_request(viewer(request), request_id)
+    return plain_text(ERASED if item.erased_at else raw_json(shown_arguments(item)))
 
 
 @page(*READERS)
 def whole_result(request: HttpRequest, request_id: UUID) -> HttpResponse:
     item = visible_request(viewer(request), request_id)
+    if item.erased_at:
+        return plain_text(ERASED)
     return plain_text(blotter(with_its_run(item))(canonical.plain(item.answer or item.output)))
 
 
