@@ -1,17 +1,22 @@
-import json
-import os
+"""Signs the log, and changes the key that signs it."""
+
 from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
+from filelock import FileLock
 
 from approvals import limits
 from approvals.actors import Actor
+from approvals.audit import keys
 from approvals.audit.chain import append, next_entry, record
+from approvals.audit.entries import BrokenChain
 from approvals.audit.export import as_jsonl
 from approvals.audit.format import Line, line_of
+from approvals.audit.reading import read_jsonl
 from approvals.audit.signing import public_key, signature_details
 from approvals.audit.vocabulary import Action
+from approvals.durable import write_whole
 from approvals.models import AuditEntry
 from approvals.transactions import locked_head, writing
 
@@ -19,35 +24,36 @@ from approvals.transactions import locked_head, writing
 def checkpoint(*, actor: Actor) -> Line:
     """Signs the log as it stands. A copy kept elsewhere reveals a later truncation or rewrite."""
     with writing("checkpoint"):
-        head = locked_head()
-        entry, log = next_entry(head, Action.CHECKPOINT, actor), str(head.log)
-        line = line_of(append(entry, signature_details(entry, log)), log)
-    # The data folder keeps the latest, out of reach of someone who has only the database.
-    draft = latest_checkpoint_file().with_suffix(f".{os.getpid()}")
-    draft.write_text(as_jsonl(line), encoding="ascii")
-    draft.replace(latest_checkpoint_file())
+        line = _append_signed(Action.CHECKPOINT, actor)
+    _keep(line)
     return line
 
 
-def latest_checkpoint_file() -> Path:
-    return Path(settings.SAYSO_HOME) / "checkpoint.jsonl"
+def rotate_key(*, actor: Actor) -> str:
+    """The old key signs the new one's public key, which is returned, and the new one signs a checkpoint at once."""
+    with writing("rotate_key"):
+        key = keys.make_successor()
+        _append_signed(Action.KEY_ROTATED, actor, public_key=key)
+        line = _append_signed(Action.CHECKPOINT, actor)
+    _finish_rotation()
+    _keep(line)
+    return key
 
 
 def adopt_key(*, actor: Actor, replacing: bool = False) -> bool:
     """Ties the log to this data folder's signing key. False if it is tied to another, and that may not be replaced."""
-    if (adopted := _adopted_key()) and not replacing:
-        return adopted == public_key()
-    key = public_key()
-    with writing("adopt_key"):
-        if (adopted := _adopted_key()) is None or (replacing and adopted != key):
-            record(Action.KEY_ADOPTED, actor=actor, details={"public_key": key})
-        return replacing or adopted in (None, key)
-
-
-def _adopted_key() -> str | None:
-    adoptions = AuditEntry.objects.filter(action=Action.KEY_ADOPTED).exclude(details="").order_by("seq")
-    details = adoptions.values_list("details", flat=True).last()
-    return json.loads(details)["public_key"] if details else None
+    _finish_rotation()
+    if keys.key_in_force() == public_key():
+        return True
+    with writing("adopt_key"):  # and look again, as a rotation may have come between those two
+        adopted, key = keys.key_in_force(), public_key()
+        if adopted == key or (adopted and not replacing):
+            return adopted == key
+        if key in keys.history().values():  # an old copy of the folder: a retired key never signs again
+            key = keys.make_successor()
+        record(Action.KEY_ADOPTED, actor=actor, details={"public_key": key})
+    _finish_rotation()
+    return True
 
 
 def checkpoint_is_due() -> bool:
@@ -55,3 +61,37 @@ def checkpoint_is_due() -> bool:
     signed = entries.filter(action=Action.CHECKPOINT).values_list("seq", flat=True).last() or 0
     oldest_unsigned = entries.filter(seq__gt=signed).values_list("at", flat=True).first()
     return oldest_unsigned is not None and timezone.now() - oldest_unsigned >= limits.CHECKPOINT_INTERVAL
+
+
+def latest_checkpoint_file() -> Path:
+    return Path(settings.SAYSO_HOME) / "checkpoint.jsonl"
+
+
+def _append_signed(action: Action, actor: Actor, **details: str) -> Line:
+    head = locked_head()
+    entry, log = next_entry(head, action, actor), str(head.log)
+    return line_of(append(entry, signature_details(entry, log, **details)), log)
+
+
+def _finish_rotation() -> None:
+    if keys.successor_in_force():
+        with writing("adopt_key"):  # only for its lock, without which another rotation could swap the file
+            keys.promote_successor()
+
+
+def _keep(new: Line) -> None:
+    """The data folder keeps the latest, out of reach of someone who has only the database.
+
+    One that the log no longer has stays too. Otherwise the next checkpoint would wipe out the proof of a rewrite.
+    """
+    path = latest_checkpoint_file()
+    with FileLock(path.with_suffix(".lock")):
+        try:
+            lines = [line for line in read_jsonl(path) if line["seq"] > new["seq"] or not _is_in_the_log(line)]
+        except (FileNotFoundError, BrokenChain, TypeError):
+            lines = []
+        write_whole(path, "".join(map(as_jsonl, [*lines, new])).encode())
+
+
+def _is_in_the_log(line: Line) -> bool:
+    return AuditEntry.objects.filter(seq=line["seq"], hash=line["hash"]).exists()

@@ -14,6 +14,7 @@ from approvals.audit.format import Line, line_of, salted_digest
 from approvals.audit.signing import signature_details
 from approvals.audit.vocabulary import Action
 from approvals.models import AuditEntry, AuditHead
+from approvals.transactions import locked_head, writing
 
 _BATCH, _BATCH_CHARACTERS, _SPAN = 1000, 4_000_000, 50_000  # an entry can hold megabytes of arguments
 _quoted = json.encoder.encode_basestring_ascii
@@ -41,9 +42,9 @@ class Row(NamedTuple):
     details: str
 
 
-def rows_of(entries: QuerySet[AuditEntry], last_seq: int) -> Iterator[Row]:
+def rows_of(entries: QuerySet[AuditEntry], last_seq: int, first_seq: int = 1) -> Iterator[Row]:
     """In short queries by `seq`: one long read would keep SQLite from folding its write-ahead log back in."""
-    for start in range(0, last_seq, _SPAN):
+    for start in range(first_seq - 1, last_seq, _SPAN):
         after, end = start, min(start + _SPAN, last_seq)
         while batch := _batch(entries.filter(seq__gt=after, seq__lte=end).order_by("seq")):
             yield from batch
@@ -125,18 +126,52 @@ def _details_json(row: Row) -> str:
 
 
 def trailer_of(head: AuditHead) -> Line:
+    """Make it while that head is locked: after a rotation, the key that must sign it is gone."""
     trailer, log = next_entry(head, Action.TRAILER, SYSTEM), str(head.log)
     seal(trailer, signature_details(trailer, log), log)
     return line_of(trailer, log)
 
 
 def full_log() -> Iterator[Line]:
-    """Every entry up to the head as it is now, and then the signed trailer."""
+    """Every entry, and then the signed trailer."""
     head = AuditHead.objects.get()
-    log = str(head.log)
-    for row in rows_of(AuditEntry.objects.all(), head.seq):
-        yield json.loads(jsonl_of(row, log))
-    yield trailer_of(head)
+    log, entries = str(head.log), AuditEntry.objects.all()
+    for row in rows_of(entries, head.seq):
+        yield _line_from(row, log)
+    # What was added meanwhile belongs too: it may be the erasure that explains details which were missing above.
+    with writing("export"):
+        trailer = trailer_of(locked_head())
+    for row in rows_of(entries, trailer["seq"] - 1, head.seq + 1):
+        yield _line_from(row, log)
+    yield trailer
+
+
+def _line_from(row: Row, log: str) -> Line:
+    """The same as `line_of` makes of the entry."""
+    try:
+        details = json.loads(row.details) if row.details else None
+    except (ValueError, RecursionError):
+        details = row.details
+    return {
+        "format": row.format,
+        "log": log,
+        "seq": row.seq,
+        "at": row.at,
+        "actor": row.actor,
+        "actor_kind": row.actor_kind,
+        "via": row.via,
+        "action": row.action,
+        "subject": row.subject or None,
+        "request": row.request or None,
+        "revision": row.revision,
+        "run": row.run or None,
+        "arguments_digest": row.arguments_digest or None,
+        "details_digest": row.details_digest,
+        "prev": row.prev,
+        "hash": row.hash,
+        "salt": row.salt or None,
+        "details": details,
+    }
 
 
 def as_jsonl(line: Line) -> str:

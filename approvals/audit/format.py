@@ -1,4 +1,4 @@
-"""Format 1 of the audit chain, as docs/audit-log.md specifies it. A chain can't be migrated: never change this."""
+"""Format 1 of the audit chain, as docs/verifying.md specifies it. A chain can't be migrated: never change this."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from approvals.audit.vocabulary import Action
 from approvals.models import AuditEntry
 
 VERSION = 1
@@ -48,8 +49,11 @@ def entry_hash(line: Mapping[str, Any]) -> str:
 
 
 def signed_message(line: Mapping[str, Any]) -> bytes:
-    """What a checkpoint or trailer signs. It holds the action, so that neither can pass for the other."""
-    return canonical_text({name: line[name] for name in ("format", "log", "seq", "at", "action", "prev")}).encode()
+    """What a checkpoint, trailer or rotation signs. It holds the action, so that none can pass for another."""
+    message = {name: line[name] for name in ("format", "log", "seq", "at", "action", "prev")}
+    if line["action"] == Action.KEY_ROTATED:
+        message["public_key"] = line["details"]["public_key"]
+    return canonical_text(message).encode()
 
 
 def header_of(entry: AuditEntry, log: str) -> Line:

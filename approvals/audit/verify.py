@@ -1,26 +1,15 @@
-"""Checks a chain, entry by entry, and names the first one that is wrong."""
+"""Checks a chain, entry by entry, and names the first one that is wrong. docs/verifying.md has the rules."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-from approvals import limits
-from approvals.audit import format as chain_format
-from approvals.audit.format import Line
-from approvals.audit.signing import is_signed_by, key_id
+from approvals.audit.entries import DAMAGE, NEVER_ERASED, BadEntry, BrokenChain, check_content, shown
+from approvals.audit.format import GENESIS, Line
+from approvals.audit.kept import Comparison, Kept
+from approvals.audit.signers import Signers
 from approvals.audit.vocabulary import Action
-from approvals.canonical import unique_keys
-from approvals.encodings import open_text
-from approvals.errors import Refusal
 
-_SIGNED = (Action.CHECKPOINT, Action.TRAILER)
-_LONGEST_LINE = 64 * limits.MIB
-
-
-class BrokenChain(Exception):
-    """The message names the first bad entry or line."""
+_NOTABLE = NEVER_ERASED | {Action.RESTORED}
 
 
 @dataclass(frozen=True)
@@ -29,103 +18,101 @@ class Verified:
     entries: int
     checkpoints: int
     erased: int
+    kept: int
+    signed_at: str
 
 
-def verify(lines: Iterable[Line], *, keys: Sequence[str], kept: Iterable[Line] = ()) -> Verified:
+def verify(lines: Iterable[Line], *, keys: Sequence[str], kept: Iterable[Kept] = ()) -> Verified:
     """`keys` are the public keys to trust, and `kept` are checkpoints that were stored elsewhere."""
-    trusted = {key_id(key): key for key in keys}
-    expected_hashes = dict(_kept_hash(line, trusted) for line in kept)
-    unexplained: set[int] = set()  # entries without details that no erasure has named yet
-    last: Line = {"seq": 0, "hash": chain_format.GENESIS, "action": None}
-    checkpoints = erased = 0
-    for line in lines:
-        seq = last["seq"] + 1
+    comparison = Comparison(kept)
+    walk = _Walk(Signers(keys), comparison)
+    try:
+        for line in lines:
+            walk.step(line)
+    except BrokenChain:
+        comparison.report_difference()  # which is at an earlier entry
+        raise
+    comparison.report_difference()
+    return walk.finish()
+
+
+class _Walk:
+    def __init__(self, signers: Signers, comparison: Comparison) -> None:
+        self._signers, self._comparison = signers, comparison
+        self._seq, self._hash, self._log, self._next_kept = 0, GENESIS, "", comparison.next_seq
+        self._trailer: Line | None = None
+        self._checkpoints = self._erased = 0
+        self._unexplained = bytearray(1)  # by `seq`: 1 where details are missing, until an erasure names them
+
+    def step(self, line: Line) -> None:
+        seq = self._seq + 1
         try:
-            _check_link(line, last)
-            _check_content(line, trusted)
-            if expected_hashes.pop(seq, line["hash"]) != line["hash"]:
-                raise BrokenChain("it differs from the checkpoint that was kept, so the log was rewritten")
-            if line["action"] == Action.ERASED:
-                unexplained = {s for s in unexplained if not any(a <= s <= b for a, b in line["details"]["entries"])}
-        except BrokenChain as error:
+            self._check_link(line, seq)
+            check_content(line)
+            if line["action"] in _NOTABLE:
+                self._take_note(line)
+        except BadEntry as error:
             raise BrokenChain(f"Entry {seq}: {error}.") from None
-        except (KeyError, TypeError, ValueError):
+        except DAMAGE:
             raise BrokenChain(f"Entry {seq}: one of its values is damaged.") from None
-        if line["details"] is None:
-            unexplained.add(seq)
-            erased += 1
-        checkpoints += line["action"] == Action.CHECKPOINT
-        last = line
-    if unexplained:
-        raise BrokenChain(f"Entry {min(unexplained)}: its details are missing, and no erasure names it.")
-    if last["action"] != Action.TRAILER:
-        raise BrokenChain(f"Entry {last['seq'] + 1}: the file ends here without its signed trailer, so it was cut.")
-    if expected_hashes:
-        raise BrokenChain(f"Entry {min(expected_hashes)}: a checkpoint was kept from here, but the log ends earlier.")
-    return Verified(last["log"], last["seq"] - 1, checkpoints, erased)
+        if seq == 1:
+            self._log = line["log"]
+            self._comparison.check_log(self._log)
+        if seq == self._next_kept and not self._trailer:
+            self._comparison.compare(line)
+            self._next_kept = self._comparison.next_seq
+        is_erased = line["details"] is None
+        self._unexplained.append(is_erased)
+        self._erased += is_erased
+        self._seq, self._hash = seq, line["hash"]
 
+    def finish(self) -> Verified:
+        if not self._trailer:
+            raise BrokenChain(
+                f"Entry {self._seq + 1}: the file ends here without its signed trailer, so it was cut or filtered."
+            )
+        if (seq := self._unexplained.find(1)) > 0:
+            raise BrokenChain(f"Entry {seq}: its details are missing, and no erasure names it.")
+        self._signers.finish()
+        self._comparison.report_rest()
+        counts = self._seq - 1, self._checkpoints, self._erased, self._comparison.count
+        return Verified(shown(self._log), *counts, shown(self._trailer["at"]))
 
-def read_jsonl(path: Path) -> Iterator[Line]:
-    with open_text(path) as file:
-        number = 0
-        try:
-            while text := file.readline(_LONGEST_LINE):
-                number += 1
-                if text.strip():
-                    yield _parse(text, f"Line {number} of {path.name}")
-        except UnicodeError:
-            raise BrokenChain(f"{path.name} is not valid {file.encoding} after line {number}.") from None
+    def _check_link(self, line: Line, seq: int) -> None:
+        if self._trailer:
+            raise BadEntry("it comes after the trailer")
+        if seq > 1 and line["log"] != self._log:
+            raise BadEntry(f"it belongs to another log, {shown(line['log'])}")
+        if type(line["seq"]) is not int:
+            raise BadEntry("its seq is not a number")
+        if line["seq"] != seq:
+            hint = ". A filtered export can't be verified" if seq == 1 else ""
+            raise BadEntry(f"it is missing or out of order: entry {line['seq']} stands in its place{hint}")
+        if line["prev"] != self._hash:
+            raise BadEntry("it doesn't follow from the entry before it")
 
+    def _take_note(self, line: Line) -> None:
+        match line["action"]:
+            case Action.CHECKPOINT:
+                self._signers.check_signature(line)
+                self._checkpoints += 1
+            case Action.TRAILER:
+                self._signers.check_signature(line)
+                self._trailer = line
+            case Action.KEY_ROTATED:
+                self._signers.rotate(line)
+            case Action.KEY_ADOPTED:
+                self._signers.adopt(line)
+            case Action.RESTORED:
+                self._comparison.restores.append(line["seq"])
+            case Action.ERASED:
+                self._explain(line["details"]["entries"])
 
-def _parse(text: str, place: str) -> Line:
-    try:
-        line: Any = json.loads(text, object_pairs_hook=unique_keys)
-    except (ValueError, RecursionError, Refusal) as error:
-        raise BrokenChain(f"{place} is not an audit entry: {error}") from None
-    if not isinstance(line, dict) or line.keys() != set(chain_format.FIELDS):
-        raise BrokenChain(f"{place} is not an audit entry: it must have exactly {', '.join(chain_format.FIELDS)}.")
-    return line
-
-
-def _kept_hash(line: Line, trusted: dict[str, str]) -> tuple[int, str]:
-    try:
-        if line["action"] != Action.CHECKPOINT:
-            raise BrokenChain("it is not a checkpoint")
-        _check_content(line, trusted)
-    except (BrokenChain, KeyError, TypeError, ValueError) as error:
-        raise BrokenChain(f"The kept checkpoint {line['seq']} can't be trusted: {error}.") from None
-    return line["seq"], line["hash"]
-
-
-def _check_link(line: Line, last: Line) -> None:
-    if last["action"] == Action.TRAILER:
-        raise BrokenChain("it comes after the trailer")
-    if line["seq"] != last["seq"] + 1:
-        raise BrokenChain(f"it is missing or out of order: entry {line['seq']} stands in its place")
-    if line["log"] != last.get("log", line["log"]):
-        raise BrokenChain("it belongs to another log")
-    if line["prev"] != last["hash"]:
-        raise BrokenChain("it doesn't follow from the entry before it")
-
-
-def _check_content(line: Line, trusted: dict[str, str]) -> None:
-    if line["format"] != chain_format.VERSION:
-        raise BrokenChain(f"its format, {line['format']}, is not one that this version of Sayso knows")
-    if chain_format.entry_hash(line) != line["hash"]:
-        raise BrokenChain("its hash doesn't match, so it was changed")
-    details = line["details"]
-    if details is None:
-        if line["action"] in (*_SIGNED, Action.ERASED) or line["salt"] is not None:
-            raise BrokenChain("its details were removed")
-        return
-    if chain_format.salted_digest(line["salt"], chain_format.canonical_text(details)) != line["details_digest"]:
-        raise BrokenChain("its details were changed")
-    if "arguments_salt" in details:
-        digest = chain_format.salted_digest(details["arguments_salt"], details["arguments_json"])
-        if digest != line["arguments_digest"]:
-            raise BrokenChain("its arguments don't match their digest")
-    if line["action"] in _SIGNED:
-        if details["key_id"] not in trusted:
-            raise BrokenChain(f"it is signed by key {details['key_id']}; for another server's log, pass its --key")
-        if not is_signed_by(trusted[details["key_id"]], line):
-            raise BrokenChain("its signature is not valid")
+    def _explain(self, ranges: list[list[int]]) -> None:
+        done = 0
+        for first, last in sorted(ranges):  # so that overlapping ones cost no more than one
+            if type(first) is not int or type(last) is not int or not 1 <= first <= last:
+                raise BadEntry("its list of erased entries is damaged")
+            start, end = max(first, done), min(last + 1, len(self._unexplained))
+            if start < end:
+                self._unexplained[start:end], done = bytes(end - start), end

@@ -1,32 +1,43 @@
 import argparse
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
-from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file
+from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file, rotate_key
 from approvals.actors import OPERATOR
+from approvals.audit.entries import BrokenChain
 from approvals.audit.export import as_jsonl, full_log
-from approvals.audit.signing import public_key
-from approvals.audit.verify import BrokenChain, read_jsonl, verify
+from approvals.audit.format import Line
+from approvals.audit.kept import read_kept
+from approvals.audit.keys import history
+from approvals.audit.reading import likely_length, read_jsonl
+from approvals.audit.signing import key_id, public_key
+from approvals.audit.verify import verify
+from approvals.models import AuditHead
 from sayso.home import SetupError
 from sayso.management import exporting
 from sayso.management.base import SaysoCommand
+from sayso.management.progress import counting
 
 
 class Command(SaysoCommand):
-    help = "Exports and verifies the audit log."
+    help = "Exports, signs and verifies the audit log."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         exporting.add_arguments(actions.add_parser("export", help="Stream the log, or a part of it."))
         check = actions.add_parser("verify", help="Check the live log or an export. Exits 1 at the first bad entry.")
         check.add_argument("file", type=Path, nargs="?")
-        check.add_argument("--key", type=_key, action="append", help="A public key to trust.")
-        check.add_argument("--checkpoints", type=Path, help="A file of checkpoints that were kept elsewhere.")
+        check.add_argument("--key", type=_key, action="append", default=[], help="A public key to trust.")
+        kept = "A file or a folder of checkpoints that were kept elsewhere."
+        check.add_argument("--checkpoints", type=Path, action="append", default=[], help=kept)
         actions.add_parser("checkpoint", help="Sign the log as it stands, and print the line to keep elsewhere.")
-        actions.add_parser("key", help="Print the public key that verifies this server's signatures.")
+        key = actions.add_parser("key", help="Print the public key that verifies this server's signatures.")
+        key.add_argument("--all", action="store_true", help="List every key that the log has had.")
+        actions.add_parser("rotate", help="Replace the signing key, and print the new public key.")
         actions.add_parser("adopt", help="After losing a data folder: sign with this one's key from now on.")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
@@ -37,6 +48,11 @@ class Command(SaysoCommand):
                 self._verify(options["file"], options["key"], options["checkpoints"])
             elif action == "checkpoint":
                 self.stdout.write(as_jsonl(checkpoint(actor=OPERATOR)))
+            elif action == "rotate":
+                self.stdout.write(rotate_key(actor=OPERATOR))
+            elif options.get("all"):
+                for seq, key in history().items():
+                    self.stdout.write(f"{key}  id {key_id(key)}, from entry {seq}")
             else:
                 self.stdout.write(public_key())
         except BrokenChain as error:
@@ -46,21 +62,29 @@ class Command(SaysoCommand):
         except OSError as error:
             raise SetupError(f"Can't use {error.filename or 'the file'}: {error.strerror}.") from None
 
-    def _verify(self, file: Path | None, keys: list[str] | None, checkpoints: Path | None) -> None:
-        own = None if file or not latest_checkpoint_file().exists() else latest_checkpoint_file()
-        kept = [line for path in (own, checkpoints) if path for line in read_jsonl(path)]
-        trusted = (keys or [public_key()]) if file else [*(keys or []), public_key()]
-        found = verify(read_jsonl(file) if file else full_log(), keys=trusted, kept=kept)
+    def _verify(self, file: Path | None, keys: list[str], checkpoints: list[Path]) -> None:
+        own = [latest_checkpoint_file()] if not file and latest_checkpoint_file().exists() else []
+        kept = list(read_kept([*own, *checkpoints]))
+        trusted = keys if file and keys else [*keys, public_key()]
+        with counting("Verifying", likely_length(file) if file else AuditHead.objects.get().seq + 1) as count:
+            found = verify(_counted(read_jsonl(file) if file else full_log(), count), keys=trusted, kept=kept)
         self.stdout.write(
             f"Log {found.log} verifies: {found.entries:,} entries, of which {found.checkpoints:,} are checkpoints "
-            f"and {found.erased:,} have had their details erased."
+            f"and {found.erased:,} have had their details erased.\n"
+            f"It was signed at {found.signed_at}. Kept checkpoints that it matches: {found.kept:,}."
         )
+
+
+def _counted(lines: Iterable[Line], count: Callable[[], None]) -> Iterator[Line]:
+    for line in lines:
+        count()
+        yield line
 
 
 def _key(text: str) -> str:
     try:
-        if len(bytes.fromhex(text)) == 32:
-            return text.strip().lower()
+        if len(key := bytes.fromhex(text)) == 32:
+            return key.hex()
     except ValueError:
         pass
     raise argparse.ArgumentTypeError("it must be the 64 hex digits that `sayso audit key` prints")

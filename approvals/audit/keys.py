@@ -1,0 +1,91 @@
+"""The data folder's signing key. The log says which key is in force, so a rotation takes effect with its commit.
+
+A new key waits in a second file until then, and afterwards takes the old one's place. A crash at any point leaves the
+key in force in one of the two.
+"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.conf import settings
+
+from approvals.audit.vocabulary import Action
+from approvals.durable import write_whole
+from approvals.errors import ServerFault
+from approvals.keyfiles import read_or_create
+from approvals.models import AuditEntry
+
+KEY_ACTIONS = (Action.KEY_ADOPTED, Action.KEY_ROTATED)
+
+
+def history() -> dict[int, str]:
+    """Each public key that the log has been tied to, oldest first, by the `seq` of the entry that says so."""
+    keys = {}
+    for seq, details in sorted(AuditEntry.objects.filter(action__in=KEY_ACTIONS).values_list("seq", "details")):
+        with suppress(KeyError, TypeError, ValueError):  # damaged, which verifying reports
+            keys[seq] = bytes.fromhex(json.loads(details)["public_key"]).hex()
+    return keys
+
+
+def key_in_force(before: int | None = None) -> str | None:
+    """Now, or for the entry with that `seq`."""
+    return next((key for seq, key in reversed(history().items()) if before is None or seq < before), None)
+
+
+def public_half(key: Ed25519PrivateKey) -> str:
+    return key.public_key().public_bytes_raw().hex()
+
+
+def private_key() -> Ed25519PrivateKey:
+    # In this order, because another process may be moving the one file over the other.
+    return successor_in_force() or _load(_current_file())
+
+
+def successor_in_force() -> Ed25519PrivateKey | None:
+    """The new key of a rotation that has committed, if its file is yet to be moved."""
+    try:
+        key = _load(_successor_file())
+    except FileNotFoundError:
+        return None
+    return key if public_half(key) == key_in_force() else None
+
+
+def make_successor() -> str:
+    """Only inside `writing()`. Returns its public key."""
+    promote_successor()
+    write_whole(_successor_file(), _generate(), mode=0o600)
+    return public_half(_load(_successor_file()))
+
+
+def promote_successor() -> None:
+    """Only inside a `writing()` that has not itself changed keys. The retired key is gone afterwards."""
+    if successor_in_force():
+        _successor_file().replace(_current_file())
+
+
+def _current_file() -> Path:
+    return Path(settings.SAYSO_HOME) / "audit-key.pem"
+
+
+def _successor_file() -> Path:
+    return Path(settings.SAYSO_HOME) / "audit-key.next.pem"
+
+
+def _load(path: Path) -> Ed25519PrivateKey:
+    try:
+        pem = read_or_create(path, _generate) if path == _current_file() else path.read_bytes()
+        if isinstance(key := serialization.load_pem_private_key(pem, None), Ed25519PrivateKey):
+            return key
+    except (OSError, TypeError, ValueError, UnsupportedAlgorithm) as error:
+        if isinstance(error, FileNotFoundError) and path == _successor_file():
+            raise
+    raise ServerFault(f"The signing key {path} can't be read. Restore it from a backup.")
+
+
+def _generate() -> bytes:
+    pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    return Ed25519PrivateKey.generate().private_bytes(pem, pkcs8, serialization.NoEncryption())
