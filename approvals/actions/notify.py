@@ -1,6 +1,7 @@
 """Saves where notifications go, and sends tests."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Self
 
 from django.db.models import QuerySet
@@ -14,7 +15,7 @@ from approvals.errors import Forbidden, InvalidInput
 from approvals.inputs import Email, Input, Name, Storable, Text, Variable, suggestion
 from approvals.models import Delivery, Destination, Group, User, Webhook
 from approvals.notifications import chat, outbox
-from approvals.notifications.webhooks import EVENTS
+from approvals.notifications.webhooks import SUBSCRIBABLE
 from approvals.outbound import check_url
 from approvals.text import MASK
 from approvals.transactions import writing
@@ -27,14 +28,29 @@ class DestinationSpec(Input):
     email: Email | None = None
     apprise: Annotated[Text, AfterValidator(chat.check_address)] | None = None
     apprise_env: Variable | None = None
+    checkpoints: bool = False
+    folder: Annotated[str, Field(max_length=2000), Storable] | None = None
     active: bool | None = None
 
     @model_validator(mode="after")
     def _says_who_and_where(self) -> Self:
+        if self.checkpoints:
+            return self._can_keep_checkpoints()
+        if self.folder is not None:
+            raise ValueError("a folder is only for checkpoints, so it needs `checkpoints: true`")
         if (self.user is None) == (self.group is None):
             raise ValueError("it needs either a user or a group")
         if sum(place is not None for place in (self.email, self.apprise, self.apprise_env)) != 1:
             raise ValueError("it needs one of email, apprise and apprise_env")
+        return self
+
+    def _can_keep_checkpoints(self) -> Self:
+        if self.user is not None or self.group is not None:
+            raise ValueError("one for checkpoints has no user or group")
+        if self.apprise or self.apprise_env or (self.email is None) == (self.folder is None):
+            raise ValueError("one for checkpoints needs either an email or a folder")
+        if self.folder is not None and not Path(self.folder).is_absolute():
+            raise ValueError("its folder must be an absolute path")
         return self
 
 
@@ -50,16 +66,18 @@ class WebhookSpec(Input):
     @classmethod
     def _events_exist(cls, events: list[str]) -> list[str]:
         for event in events:
-            if event not in EVENTS:
-                raise ValueError(f"there is no event {event!r}{suggestion(event, [*map(str, EVENTS)])}")
+            if event not in SUBSCRIBABLE:
+                raise ValueError(f"there is no event {event!r}{suggestion(event, SUBSCRIBABLE)}")
         return events
 
 
 def save_destination(spec: DestinationSpec, *, actor: Actor) -> Saved:
-    values: Values = {key: getattr(spec, key) or "" for key in ("email", "apprise", "apprise_env")}
+    values: Values = {key: getattr(spec, key) or "" for key in ("email", "apprise", "apprise_env", "folder")}
+    values["checkpoints"] = spec.checkpoints
     with writing("configure"):
         before = Destination.objects.filter(name=spec.name).first() or Destination()
-        only_the_operator_changes({"apprise_env": before.apprise_env}, {"apprise_env": values["apprise_env"]}, actor)
+        protected = {"apprise_env": before.apprise_env, "folder": before.folder}
+        only_the_operator_changes(protected, {key: values[key] for key in protected}, actor)
         if (
             actor is not OPERATOR
             and spec.apprise

@@ -13,7 +13,7 @@ from approvals.actions import notify
 from approvals.admin.base import ActionAdmin, ActionForm, ReadOnlyAdmin, groups_field
 from approvals.models import Delivery, Destination
 from approvals.notifications.outbox import Recipient
-from approvals.notifications.webhooks import EVENTS
+from approvals.notifications.webhooks import SUBSCRIBABLE
 from approvals.signin.sessions import actor_of
 
 
@@ -54,29 +54,31 @@ class DestinationForm(ActionForm):
 
     def submit(self, values: dict[str, Any]) -> None:
         url = values.pop("apprise_url") or ("" if values["email"] else self.instance.apprise)
-        values |= {"apprise": url, "apprise_env": self.instance.apprise_env}
-        spec = {key: str(value) if value else None for key, value in values.items()} | {"active": values["active"]}
+        values |= {"apprise": url, "apprise_env": self.instance.apprise_env, "folder": self.instance.folder}
+        spec = {key: str(value) if value else None for key, value in values.items()}
+        spec |= {key: values[key] for key in ("checkpoints", "active")}
         notify.save_destination(notify.DestinationSpec.read(spec), actor=self.actor)
 
 
 class DestinationAdmin(_TestableAdmin):
     form = DestinationForm
-    fields = ["name", "user", "group", "email", "apprise_url", "goes_to", "active"]
+    fields = ["name", "user", "group", "checkpoints", "email", "apprise_url", "goes_to", "active"]
     readonly_fields = ["goes_to"]
-    list_display = ["name", "user", "group", "goes_to", "active"]
+    list_display = ["name", "user", "group", "checkpoints", "goes_to", "active"]
 
     @admin.display
     def goes_to(self, destination: Destination) -> str:
         from_environment = destination.apprise_env and f"the URL in {destination.apprise_env}"
-        return destination.email or from_environment or notify.without_address(vars(destination))["apprise"] or "-"
+        place = destination.email or destination.folder or from_environment
+        return place or notify.without_address(vars(destination))["apprise"] or "-"
 
 
 class WebhookForm(ActionForm):
     events = forms.MultipleChoiceField(
-        choices=[(str(name), str(name)) for name in EVENTS],
+        choices=[(name, name) for name in SUBSCRIBABLE],
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="With none ticked, it gets all.",
+        help_text="With none ticked, it gets all but audit.checkpoint.",
     )
     groups = groups_field(help_text="It hears nothing of the requests of a group's tools, unless that group is ticked.")
 

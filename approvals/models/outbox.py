@@ -4,7 +4,7 @@ from approvals.models.people import Group, User
 
 
 class Destination(models.Model):
-    """Where a user or a group hears of requests, besides a user's own mailbox."""
+    """Where a user or a group hears of requests, besides a user's own mailbox. Or where checkpoints are kept."""
 
     name = models.CharField(max_length=100, unique=True)
     user = models.ForeignKey(User, on_delete=models.PROTECT, null=True, blank=True, related_name="destinations")
@@ -12,6 +12,10 @@ class Destination(models.Model):
     email = models.EmailField(blank=True, help_text="Such as a group's mailing list.")
     apprise = models.TextField(blank=True)
     apprise_env = models.CharField(max_length=200, blank=True, help_text="Only sayso apply sets it.")
+    checkpoints = models.BooleanField(
+        default=False, help_text="It gets the audit log's signed checkpoints, and has no user or group."
+    )
+    folder = models.TextField(blank=True, help_text="For checkpoints. Only sayso apply sets it.")
     active = models.BooleanField(default=True)
 
     def __str__(self) -> str:
@@ -39,6 +43,7 @@ class Delivery(models.Model):
         INVITATION = "invitation"
         RESET = "reset", "Password reset"
         TEST = "test"
+        CHECKPOINT = "checkpoint"
 
     class Status(models.TextChoices):
         WAITING = "waiting"

@@ -15,7 +15,8 @@ def concerns(recipient: User | Destination, request: Request, reason: str, today
     if person:
         return _concerns_user(today.users.get(person.username), request, reason)
     assert isinstance(recipient, Destination)
-    assert recipient.group
+    if recipient.group is None:  # it keeps checkpoints
+        return False
     group, owner = recipient.group.name, today.tool_groups.get(request.like_tool)
     # Everyone in the group reads its channel, so all of them must be allowed to see the request.
     if owner not in (None, group) or reason == Action.HANDED_OVER:

@@ -4,7 +4,7 @@ import logging
 
 from approvals.faults import fault_point
 from approvals.models import Delivery, Destination, User, Webhook
-from approvals.notifications import chat, mail, outbox, webhooks
+from approvals.notifications import chat, checkpoints, mail, outbox, webhooks
 from approvals.notifications.messages import message_for
 
 logger = logging.getLogger(__name__)
@@ -32,11 +32,16 @@ def _send(delivery: Delivery) -> bool:
     recipient = delivery.recipient
     if not (recipient.is_active and recipient.email if isinstance(recipient, User) else recipient.active):
         return False
+    if delivery.kind == Delivery.Kind.CHECKPOINT:
+        assert not isinstance(recipient, User)
+        return checkpoints.send(delivery, recipient)
     if isinstance(recipient, Webhook):
         return webhooks.send(delivery, recipient)
     if (message := message_for(delivery, recipient)) is None:
         return False
-    if isinstance(recipient, Destination) and not recipient.email:
+    if isinstance(recipient, Destination) and recipient.folder:
+        checkpoints.write_to_folder(recipient, "sayso-test.txt", f"{message.body}\n")
+    elif isinstance(recipient, Destination) and not recipient.email:
         chat.send(message, recipient)
     else:
         mail.send(message, recipient.email)

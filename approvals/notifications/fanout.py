@@ -5,11 +5,13 @@ from collections import defaultdict
 from django.conf import settings
 from django.db import transaction
 
+from approvals.audit.vocabulary import Action
 from approvals.desk.listing import for_rows
 from approvals.faults import fault_point
 from approvals.in_force import in_force
 from approvals.models import AuditEntry, Delivery, Destination, OutboxCursor, Request, Status, User, Webhook
 from approvals.notifications import outbox
+from approvals.notifications.checkpoints import takes_checkpoints
 from approvals.notifications.concern import REASONS, concerns
 from approvals.notifications.webhooks import EVENTS, hears_of
 
@@ -21,7 +23,7 @@ def fan_out() -> None:
     entries = list(AuditEntry.objects.filter(seq__gt=cursor.seq).defer("details").order_by("seq")[:_BATCH])
     if not entries:
         return
-    digests, events = _digests(entries), _events(entries)
+    digests, events, checkpoints = _digests(entries), _events(entries), _checkpoints(entries)
     with transaction.atomic():
         if not OutboxCursor.objects.filter(seq=cursor.seq).update(seq=entries[-1].seq):
             return  # another process was quicker
@@ -29,6 +31,8 @@ def fan_out() -> None:
             outbox.add_to_digest(recipient, items)
         for webhook, entry in events:
             outbox.post(Delivery.Kind.EVENT, webhook, seq=entry.seq)
+        for keeper, entry in checkpoints:
+            outbox.post(Delivery.Kind.CHECKPOINT, keeper, seq=entry.seq)
         fault_point("fan_out:before")
     fault_point("fan_out:after")
 
@@ -50,7 +54,7 @@ def _digests(entries: list[AuditEntry]) -> dict[User | Destination, dict[str, st
 
 def _recipients() -> list[User | Destination]:
     users = User.objects.filter(is_active=True, is_reviewer=True, wants_email=True).exclude(email="")
-    destinations = Destination.objects.filter(active=True).select_related("user", "group")
+    destinations = Destination.objects.filter(active=True, checkpoints=False).select_related("user", "group")
     return [*(users if settings.EMAIL_HOST else ()), *destinations]
 
 
@@ -58,3 +62,11 @@ def _events(entries: list[AuditEntry]) -> list[tuple[Webhook, AuditEntry]]:
     entries = [entry for entry in entries if entry.action in EVENTS]
     webhooks = list(Webhook.objects.filter(active=True)) if entries else []
     return [(webhook, entry) for webhook in webhooks for entry in entries if hears_of(webhook, entry)]
+
+
+def _checkpoints(entries: list[AuditEntry]) -> list[tuple[Destination | Webhook, AuditEntry]]:
+    if not (entries := [entry for entry in entries if entry.action == Action.CHECKPOINT]):
+        return []
+    active: list[Destination | Webhook] = [*Destination.objects.filter(active=True)]
+    active += Webhook.objects.filter(active=True)
+    return [(keeper, entry) for keeper in active if takes_checkpoints(keeper) for entry in entries]

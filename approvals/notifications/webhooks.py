@@ -40,6 +40,9 @@ EVENTS: dict[str, tuple[str, ...]] = {
     Action.RUN_FAILED: ("error",),
     Action.RUN_CANCELLED: (),
 }
+# Its body is the checkpoint itself, and not an event's envelope, so a webhook gets it only by naming it.
+CHECKPOINT = Action.CHECKPOINT.value
+SUBSCRIBABLE = [*map(str, EVENTS), CHECKPOINT]
 
 # Whoever hosts runs adds a function here that says what an event tells of one.
 run_describers: list[Callable[[UUID], dict[str, Any]]] = []
@@ -64,7 +67,7 @@ def send(delivery: Delivery, webhook: Webhook) -> bool:
         message_id, event = f"msg_{entry.hash[:32]}", _event(entry)
     else:
         return False
-    _post(webhook, message_id, canonical.dumps(event, sort_keys=False))
+    post(webhook, message_id, canonical.dumps(event, sort_keys=False))
     return True
 
 
@@ -101,7 +104,7 @@ def _described(request: Request) -> dict[str, Any]:
     }
 
 
-def _post(webhook: Webhook, message_id: str, body: str) -> None:
+def post(webhook: Webhook, message_id: str, body: str) -> None:
     try:
         headers = {"content-type": "application/json", **signature_headers(webhook.secret_env, message_id, body)}
     except MissingSecret as error:
