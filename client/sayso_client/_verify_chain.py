@@ -1,0 +1,116 @@
+"""The manual's rules for a whole export."""
+
+from collections.abc import Iterable
+
+from sayso_client import _verify_entries as rules
+from sayso_client._verify_entries import FLAWS, Entry, Flaw, Unsound, check_entry, described, quoted
+from sayso_client._verify_files import Kept
+from sayso_client._verify_keys import Keys
+
+
+class Chain:
+    def __init__(self, keys: list[bytes], kept: list[Kept]) -> None:
+        self._keys, self._kept = Keys(keys), sorted(kept)
+        self._found: dict[int, str | None] = {each.seq: None for each in kept}  # the log's own hash there
+        self._last: Entry = {"seq": 0, "hash": "0" * 64, "action": None}
+        self._owed = bytearray(1)  # a byte for each `seq`: 1 while its missing details have no erasure
+        self._restores: list[int] = []
+        self._checkpoints = self._erased = 0
+
+    def check(self, entries: Iterable[Entry]) -> None:
+        try:
+            for entry in entries:
+                self._add(entry)
+        finally:
+            self._compare_kept()  # a difference comes before whatever stopped the loop
+        if self._last["action"] != rules.TRAILER:
+            ending = "the file ends here without its signed trailer, so it was cut or filtered"
+            raise Unsound(f"Entry {len(self._owed)}: {ending}.")
+        if 1 in self._owed:
+            raise Unsound(f"Entry {self._owed.index(1)}: its details are missing, and no erasure names it.")
+        self._keys.close()
+        for kept in self._kept:
+            if self._found[kept.seq] is None:
+                raise Unsound(
+                    f"Entry {kept.seq}: a checkpoint was kept from here (line {kept.place}), but the log ends earlier: "
+                    f"it was cut, or exported before.{self._of_restores()}"
+                )
+
+    def summary(self) -> str:
+        log, signed_at = quoted(self._last["log"]), quoted(self._last["at"])
+        return (
+            f"Log {log} verifies: {self._last['seq'] - 1:,} entries, of which {self._checkpoints:,} are checkpoints "
+            f"and {self._erased:,} have had their details erased.\n"
+            f"It was signed at {signed_at}. Kept checkpoints that it matches: {len(self._found):,}."
+        )
+
+    def _add(self, entry: Entry) -> None:
+        seq, action = len(self._owed), entry["action"]
+        try:
+            self._check_place(entry, seq)
+            check_entry(entry)
+            if action == rules.ERASED:
+                self._settle(entry["details"]["entries"])
+            elif action in rules.NEED_DETAILS:
+                self._keys.follow(entry)
+                self._checkpoints += action == rules.CHECKPOINT
+            elif action == rules.RESTORED:
+                self._restores.append(seq)
+        except FLAWS as error:
+            raise Unsound(f"Entry {seq}: {described(error)}.") from None
+        if seq == 1:
+            self._check_kept_are_of(entry["log"])
+        if seq in self._found and action != rules.TRAILER:
+            self._found[seq] = entry["hash"]
+        is_bare = entry["details"] is None
+        self._owed.append(is_bare)
+        self._erased += is_bare
+        self._last = entry
+
+    def _check_place(self, entry: Entry, seq: int) -> None:
+        last = self._last
+        if last["action"] == rules.TRAILER:
+            raise Flaw("it comes after the trailer")
+        if seq > 1 and entry["log"] != last["log"]:
+            raise Flaw(f"it belongs to another log, {quoted(entry['log'])}")
+        if type(entry["seq"]) is not int:
+            raise Flaw("its seq is not a number")
+        if entry["seq"] != seq:
+            hint = ". A filtered export can't be verified" if seq == 1 else ""
+            raise Flaw(f"it is missing or out of order: entry {entry['seq']} stands in its place{hint}")
+        if entry["prev"] != last["hash"]:
+            raise Flaw("it doesn't follow from the entry before it")
+
+    def _settle(self, pairs: list[list[int]]) -> None:
+        reached = 0
+        for first, last in sorted(pairs):  # so that no byte is cleared twice, however they overlap
+            if type(first) is not int or type(last) is not int or not 1 <= first <= last:
+                raise Flaw("its list of erased entries is damaged")
+            start, stop = max(first, reached), min(last + 1, len(self._owed))
+            if start < stop:
+                self._owed[start:stop] = bytes(stop - start)
+                reached = stop
+
+    def _check_kept_are_of(self, log: str) -> None:
+        for kept in self._kept:
+            if kept.log != log:
+                raise Unsound(
+                    f"Line {kept.place} is a checkpoint of another log, {quoted(kept.log)}, and this is {quoted(log)}. "
+                    "Either it is the wrong file, or the log was replaced."
+                )
+
+    def _compare_kept(self) -> None:
+        for kept in self._kept:
+            if self._found[kept.seq] not in (None, kept.hash):
+                raise Unsound(
+                    f"Entry {kept.seq}: it differs from the checkpoint that was kept (line {kept.place}), "
+                    f"so the log was rewritten.{self._of_restores()}"
+                )
+
+    def _of_restores(self) -> str:
+        if not self._restores:
+            return ""
+        return (
+            f" The log tells of a restore from a backup, at entry {', '.join(map(str, self._restores[-5:]))}."
+            " A checkpoint from between that backup and its restore can't match."
+        )
