@@ -25,8 +25,8 @@ usage: sayso COMMAND [--demo] [...]
   doctor [MODEL]         Check the database, the broker, mail and the models
   backup [FILE]          Copy the database, the files and the keys
   restore FILE           Bring a backup back
-  audit ACTION           export, verify, checkpoint, key or adopt
   erase                  Erase the content of old work, or of one reference
+  audit ACTION           export, verify, checkpoint, key, rotate or adopt
 
 `sayso COMMAND --help` says more. With --demo, a command works on the demo's data.\
 """

@@ -7,6 +7,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from approvals.actions.checkpoint import adopt_key
+from approvals.actors import OPERATOR
 from approvals.faults import CRASH_STATUS
 from approvals.models import AuditHead, Request
 from tests.support import cast, forks
@@ -91,9 +93,12 @@ def test_case_13_a_deadline_that_passed_while_the_server_was_down_expires_once(p
 
 
 ELSEWHERE = {"fan_out", "delivery", "merge"}  # the tests of webhooks and of the campaign crash at these
-ELSEWHERE |= {"count_embedding", "index_episodes", "restore"}  # and those of memory and of backups at these
-ELSEWHERE |= {"count_embedding", "index_episodes"}  # and those of memory at these
-ELSEWHERE |= {"erase"}  # and those of erasure at this
+ELSEWHERE |= {
+    "count_embedding",
+    "index_episodes",
+    "restore",
+    "erase",
+}  # and those of memory, backups and erasure at these
 _CALL = "t = turn.take_turn(cast.start().pk); c = ModelCall(t.run.definition.model, Prompt([]))"
 _DESTINATION = "d = Destination.objects.create(name='d', user=cast.user('ana'), email='a@example.com')"
 
@@ -158,6 +163,7 @@ OTHERS = {
         "with sessions.changing_account(Action.SIGNED_IN, actor=cast.actor('ana')): SessionStore().create()",
     ),
     "checkpoint": ("", "checkpoint.checkpoint(actor=OPERATOR)"),
+    "rotate_key": ("", "checkpoint.rotate_key(actor=OPERATOR)"),
     "adopt_key": (
         "(settings.SAYSO_HOME / 'audit-key.pem').unlink()",
         "checkpoint.adopt_key(actor=OPERATOR, replacing=True)",
@@ -220,6 +226,8 @@ def test_any_other_commit_is_whole_or_absent(request, database, name, side):
         assert contents() == died.stdout.strip()
     else:
         assert AuditHead.objects.get().seq > int(seq)
+    if name == "adopt_key":  # until that has committed, the folder's key may not sign
+        adopt_key(actor=OPERATOR, replacing=True)
     cast.verified()
 
 

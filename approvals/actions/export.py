@@ -46,6 +46,7 @@ def export_log(kind: str, selection: Selection, report: str = "entries", *, acto
         details = {"format": kind, "report": report, "filters": selection.stated, "zone": selection.zone}
         entry = record(Action.EXPORTED, actor=actor, details=details)
         head = AuditHead(log=locked_head().log, seq=entry.seq, hash=entry.hash)
+        trailer = [as_jsonl(trailer_of(head))] if kind == "jsonl" and not selection.stated else []
     entries, requests = selection.entries(), selection.requests()
     size = (entries.filter(seq__lte=head.seq).count() if selection.stated else head.seq) if report == "entries" else 0
     size += requests.filter(created_seq__lte=head.seq).count() if kind == "xlsx" or report == "requests" else 0
@@ -60,7 +61,7 @@ def export_log(kind: str, selection: Selection, report: str = "entries", *, acto
             sheet = of_entries if report == "entries" else of_requests
             return csv_pieces(chain([sheet.columns], sheet.rows))
         log = str(head.log)
-        lines = chain((jsonl_of(row, log) for row in rows), [] if selection.stated else _ending(head))
+        lines = chain((jsonl_of(row, log) for row in rows), _ending(head, trailer[0]) if trailer else [])
         return iter(lambda: "".join(islice(lines, _LINES_A_PIECE)).encode(), b"")
 
     notes = [INCOMPLETE] * bool(selection.stated) + [TOO_LONG] * (kind == "csv" and size >= SHEET_ROWS)
@@ -80,12 +81,15 @@ def sharing_the_server(export: Export) -> Iterator[bytes]:
     return export.pieces(breathe)
 
 
-def _ending(head: AuditHead) -> Iterator[str]:
+def _ending(head: AuditHead, trailer: str) -> Iterator[str]:
     """Details that were erased while the export ran verify only with that erasure's entry, so it reads on to it."""
     while AuditEntry.objects.filter(action=Action.ERASED, seq__gt=head.seq).exists():
-        later, head = AuditEntry.objects.filter(seq__gt=head.seq), AuditHead.objects.get()
+        later = AuditEntry.objects.filter(seq__gt=head.seq)
+        with writing("export"):
+            head = locked_head()
+            trailer = as_jsonl(trailer_of(head))
         yield from (jsonl_of(row, str(head.log)) for row in rows_of(later, head.seq))
-    yield as_jsonl(trailer_of(head))
+    yield trailer
 
 
 def _counted(items: Iterable[Item], count: Callable[[], None]) -> Iterator[Item]:

@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 COMMANDS = {
     "exec": ("sayso_client._exec", "Run a command once it is approved"),
     "mcp": ("sayso_client._mcp", "Gate the tools of an MCP server"),
+    "verify": ("sayso_client._verify", "Check an export of the audit log, offline"),
 }
 
 

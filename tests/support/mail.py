@@ -36,7 +36,7 @@ class Mailbox:
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        message.recipients, message.text = envelope.rcpt_tos, message.get_content()
+        message.recipients, message.text = envelope.rcpt_tos, message.get_body().get_content()
         message.paths = re.findall(r"http://[^/\s]+(/\S*)", message.text)
         answer = self.on_message(message, server) or "250 OK"
         self.messages += [message] * answer.startswith("250")

@@ -21,7 +21,11 @@ from agents.models import Episode, Leftover, Run, Step
 from agents.providers.client import ModelCall, Prompt
 from approvals import erasure, search
 from approvals.actions.checkpoint import checkpoint
+from approvals.actions.export import export_log
 from approvals.actors import OPERATOR
+from approvals.audit.filters import Selection
+from approvals.audit.signing import public_key
+from approvals.audit.verify import verify
 from approvals.errors import ConflictingResult, Forbidden
 from approvals.faults import CRASH_STATUS
 from approvals.models import AuditEntry, Charge, Request, Revision
@@ -248,3 +252,11 @@ def test_the_retention_age_is_off_by_default_and_never_under_the_minimum():
     for days, least in (("0", "0"), ("90d", ""), ("-1", ""), ("29", "30"), ("9" * 5000, "")):
         with pytest.raises(SetupError, match="SAYSO_RETENTION_DAYS must be a whole number of days from"):
             retention_days({"SAYSO_RETENTION_DAYS": days, "SAYSO_MINIMUM_AGE_DAYS": least})
+
+
+def test_an_export_that_an_erasure_overtakes_still_verifies(at_once):
+    ended("c1")
+    export = export_log("jsonl", Selection(), actor=OPERATOR)
+    erase(reference="c1")
+    lines = b"".join(export.pieces(lambda: None)).splitlines()
+    assert verify(map(json.loads, lines), keys=[public_key()]).erased > 0

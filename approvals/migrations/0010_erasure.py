@@ -4,7 +4,7 @@ from approvals.migrations._triggers import keeping_triggers
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0008_audit_indexes")]
+    dependencies = [("approvals", "0009_checkpoint_destinations")]
 
     operations = keeping_triggers(
         migrations.AddField(
