@@ -257,6 +257,6 @@ def test_the_retention_age_is_off_by_default_and_never_under_the_minimum():
 def test_an_export_that_an_erasure_overtakes_still_verifies(at_once):
     ended("c1")
     export = export_log("jsonl", Selection(), actor=OPERATOR)
-    erase(reference="c1")
+    erase("--reference", "c1")
     lines = b"".join(export.pieces(lambda: None)).splitlines()
     assert verify(map(json.loads, lines), keys=[public_key()]).erased > 0
