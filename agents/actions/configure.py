@@ -12,6 +12,7 @@ from agents.memory.specs import MemorySpec, check_memory
 from agents.models import Assistant, AssistantVersion, Model, Provider
 from agents.providers import traffic
 from agents.providers.names import by_any_name, model_named
+from agents.retirement import embedding_provider, models_named_by, uses_of_model, uses_of_provider
 from agents.tools import ask
 from agents.tools.kinds import kind_of
 from agents.tools.specs import Timeout, ToolSpec
@@ -26,6 +27,7 @@ from approvals.facts.specs import with_credentials
 from approvals.inputs import Input, LongText, Name, Seconds, Storable, Variable, as_float, exact_number, suggestion
 from approvals.models import Group, Tool
 from approvals.outbound import check_url
+from approvals.retirement import refuse_in_use, refuse_retired
 from approvals.titles import named_values
 from approvals.transactions import writing
 
@@ -78,6 +80,7 @@ class ProviderSpec(Input):
     rate: Annotated[Seconds, Field(ge=0.001, le=10**6)] | None = None
     burst: Annotated[int, Field(ge=1, le=10**6)] = 1
     concurrency: Count | None = None
+    active: bool | None = None
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
@@ -97,6 +100,7 @@ class ModelSpec(Input):
     input_price: Price = Decimal(0)
     cached_price: Price | None = None
     output_price: Price = Decimal(0)
+    active: bool | None = None
 
 
 class RoleSpec(Input):
@@ -152,6 +156,8 @@ def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
         before = Provider.objects.filter(name=spec.name).values(*values).first()
         only_the_operator_changes(_where_its_key_goes(dict(before or {})), _where_its_key_goes(values), actor)
         provider, saved = configure.save(Provider, spec.name, values, actor=actor)
+        if not provider.active:
+            refuse_in_use(uses_of_provider(provider))
         if saved == "changed":
             traffic.start_afresh(provider)
         return saved
@@ -169,7 +175,12 @@ def save_model(spec: ModelSpec, *, actor: Actor) -> Saved:
             if (other := known.get(name.casefold())) and other.name != spec.name:
                 raise InvalidInput(f"{key}: {name} already stands for the model {other}. Letter case is ignored.")
         values = spec.model_dump(exclude={"name"}) | {"provider": named(Provider, spec.provider, "provider")}
-        return configure.save(Model, spec.name, values, actor=actor)[1]
+        model, saved = configure.save(Model, spec.name, values, actor=actor)
+        if model.active:
+            refuse_retired("provider", model.provider)
+        else:
+            refuse_in_use(uses_of_model(model))
+        return saved
 
 
 def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
@@ -188,7 +199,10 @@ def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
         _guard_tool(spec, actor)
         values["group"] = named(Group, spec.group, "group") if spec.group else None
-        return configure.save_tool(spec.name, values, actor=actor)
+        saved = configure.save_tool(spec.name, values, actor=actor)
+        if spec.group and Tool.objects.get(name=spec.name).active:
+            refuse_retired("group", values["group"])
+        return saved
 
 
 def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
@@ -216,11 +230,20 @@ def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
         )
         budgets = Assistant.objects.filter(name=spec.name).values(*_BUDGETS).first()
         assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
+        if assistant.active:
+            _check_in_service(assistant)
         if budgets and budgets != {key: values[key] for key in _BUDGETS}:
             cancel_budget_requests(spec.name, actor=actor)
         behaviour = {key: values[key] for key in _BEHAVIOUR}
         AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)
         return saved
+
+
+def _check_in_service(assistant: Assistant) -> None:
+    for key, name in models_named_by(assistant):
+        refuse_retired(key, named(Model, name, key))
+    if provider := embedding_provider(assistant):
+        refuse_retired("memory", named(Provider, provider, "memory"))
 
 
 def _check_names(spec: ToolSpec, parameters: list[str]) -> None:

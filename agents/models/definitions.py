@@ -16,6 +16,7 @@ class Provider(models.Model):
     rate = models.FloatField(null=True, blank=True, help_text="Calls a second, for all workers together.")
     burst = models.PositiveIntegerField(default=1, help_text="Calls that may go at once after a quiet time.")
     concurrency = models.PositiveIntegerField(null=True, blank=True, help_text="The most calls under way at once.")
+    active = models.BooleanField(default=True, help_text="Untick it to retire the provider, after its models.")
 
     # Bookkeeping, in seconds since the epoch: see `agents.providers.traffic`.
     bucket_full_at = models.FloatField(default=0, editable=False)
@@ -39,6 +40,7 @@ class Model(models.Model):
     output_price = models.DecimalField(
         max_digits=12, decimal_places=6, default=0, help_text="Dollars a million tokens."
     )
+    active = models.BooleanField(default=True, help_text="Untick it to retire the model, once no assistant names it.")
 
     def __str__(self) -> str:
         return self.name

@@ -88,7 +88,7 @@ class Report:
         """The same tokens, at each model's price today."""
         tokens = Tokens(self.total.input_tokens, self.total.cached_tokens, self.total.output_tokens)
         return sorted(
-            ((model, dollars(tokens.cost_on(model))) for model in Model.objects.order_by("name")),
+            ((model, dollars(tokens.cost_on(model))) for model in Model.objects.filter(active=True).order_by("name")),
             key=lambda pair: pair[1],
         )
 

@@ -16,6 +16,7 @@ from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, InvalidInput, NotFound
 from approvals.inputs import Email, Input, Name, RoleName, Storable, suggestion
 from approvals.models import Group, OidcGroup, Role, SignInLink, Token, User
+from approvals.retirement import refuse_in_use, refuse_retired, uses_of_group
 from approvals.text import storable
 from approvals.transactions import writing
 
@@ -23,6 +24,7 @@ from approvals.transactions import writing
 class GroupSpec(Input):
     name: Name
     require_totp: bool = False
+    active: bool | None = None
 
 
 class OidcGroupSpec(Input):
@@ -56,14 +58,19 @@ def save_group(spec: GroupSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
         if twin := Group.objects.filter(name__iexact=spec.name).exclude(name=spec.name).first():
             raise InvalidInput(f"name: the group {twin} exists, and names of groups can't differ only in case.")
-        return save(Group, spec.name, {"require_totp": spec.require_totp}, actor=actor)[1]
+        group, saved = save(Group, spec.name, spec.model_dump(exclude={"name"}), actor=actor)
+        if not group.active:
+            refuse_in_use(uses_of_group(group))
+        return saved
 
 
 def save_oidc_group(spec: OidcGroupSpec, *, actor: Actor) -> Saved:
     with writing("configure"):
-        for name in spec.groups:
-            named(Group, name, "groups")
-        return save(OidcGroup, spec.name, spec.model_dump(exclude={"name"}), actor=actor)[1]
+        groups = [named(Group, name, "groups") for name in spec.groups]
+        mapping, saved = save(OidcGroup, spec.name, spec.model_dump(exclude={"name"}), actor=actor)
+        if mapping.active:
+            refuse_retired("groups", *groups)
+        return saved
 
 
 def save_user(spec: UserSpec, *, actor: Actor) -> Saved:
@@ -95,7 +102,10 @@ def store_user(user: User | None, spec: UserSpec, *, actor: Actor) -> Saved:
     elif user.has_usable_password():
         user.set_unusable_password()
     user.save()
-    user.groups.set(Group.objects.filter(name__in=spec.groups))
+    groups = list(Group.objects.filter(name__in=spec.groups))
+    if user.is_active:
+        refuse_retired("groups", *groups)
+    user.groups.set(groups)
     after = describe_user(user)
     if before == after:
         return "unchanged"

@@ -1,4 +1,5 @@
 from approvals.models.audit import AuditEntry, AuditHead
+from approvals.models.heartbeats import Heartbeat
 from approvals.models.outbox import Delivery, Destination, OutboxCursor, Webhook
 from approvals.models.people import Clearance, Group, OidcGroup, Role, Scope, SignInLink, Token, User
 from approvals.models.policy import Risk, Rule, RuleVersion, Stop, Then, Tool
@@ -27,6 +28,7 @@ __all__ = [
     "Destination",
     "Executor",
     "Group",
+    "Heartbeat",
     "Kind",
     "OidcGroup",
     "OutboxCursor",

@@ -23,6 +23,7 @@ class Group(models.Model):
     require_totp = models.BooleanField(
         "require TOTP", default=False, help_text="Its members need an authenticator app."
     )
+    active = models.BooleanField(default=True, help_text="Untick it to retire the group, once nothing active names it.")
 
     def __str__(self) -> str:
         return self.name
@@ -107,10 +108,10 @@ class User(AbstractBaseUser):
 
     @property
     def is_staff(self) -> bool:
-        return self.has_role(Role.ADMIN)
+        return self.has_role(Role.ADMIN) or self.has_role(Role.AUDITOR)
 
     def has_perm(self, perm: str, obj: object = None) -> bool:
-        return self.is_staff
+        return self.is_staff if perm.partition(".")[2].startswith("view_") else self.has_role(Role.ADMIN)
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_staff

@@ -38,24 +38,35 @@ def rehearse_configuration(document: Any, *, actor: Actor, prune: bool = False) 
 
 
 def _apply(items: list[Item], pruned: list[str], actor: Actor) -> Outcomes:
-    outcomes: Outcomes = []
-    named = set()
-    for key, place, spec in items:
-        section = SECTIONS[key]
-        name = getattr(spec, section.name_key)
-        protections = _protections(section, name)
-        with at(place):
-            outcome: str = section.save(spec, actor=actor)
-        if lost := sorted(protections - _protections(section, name)):
-            outcome += f", which takes away its {' and '.join(lost)}"
-        if section.active_key and spec.active is None:
-            off = section.model._default_manager.filter(**{section.name_key: name, section.active_key: False})
-            outcome += ", but it is still turned off: give it `active: true` to turn it on" * off.exists()
-        outcomes.append((f"{key.removesuffix('s')} {name}", outcome))
-        named.add((key, name))
-    for key in pruned:
-        outcomes += [(f"{key.removesuffix('s')} {name}", "turned off") for name in _prune(key, named, actor)]
+    """What is retired goes last, and backwards, so that the same file can first take it out of use."""
+    named = {(key, getattr(spec, SECTIONS[key].name_key)) for key, _, spec in items}
+    retiring = {place for key, place, spec in items if _retires(SECTIONS[key], spec)}
+    outcomes = [_save(key, place, spec, actor) for key, place, spec in items if place not in retiring]
+    for key in reversed(SECTIONS):
+        outcomes += [_save(key, place, spec, actor) for its, place, spec in items if its == key and place in retiring]
+        if key in pruned:
+            outcomes += [(f"{key.removesuffix('s')} {name}", "turned off") for name in _prune(key, named, actor)]
     return outcomes
+
+
+def _retires(section: Section, spec: Any) -> bool:
+    if not section.uses or spec.active is not False:
+        return False
+    return section.model._default_manager.filter(name=spec.name, active=True).exists()
+
+
+def _save(key: str, place: str, spec: Any, actor: Actor) -> tuple[str, str]:
+    section = SECTIONS[key]
+    name = getattr(spec, section.name_key)
+    protections = _protections(section, name)
+    with at(place):
+        outcome: str = section.save(spec, actor=actor)
+    if lost := sorted(protections - _protections(section, name)):
+        outcome += f", which takes away its {' and '.join(lost)}"
+    if spec.active is None:
+        off = section.model._default_manager.filter(**{section.name_key: name, section.active_key: False})
+        outcome += ", but it is still turned off: give it `active: true` to turn it on" * off.exists()
+    return f"{key.removesuffix('s')} {name}", outcome
 
 
 def _protections(section: Section, name: str) -> set[str]:
@@ -69,7 +80,9 @@ def _protections(section: Section, name: str) -> set[str]:
 def _prune(key: str, named: set[tuple[str, str]], actor: Actor) -> Iterator[str]:
     section = SECTIONS[key]
     for stored in section.stored():
-        if not section.active_key or not getattr(stored, section.active_key) or (key, str(stored)) in named:
+        if not getattr(stored, section.active_key) or (key, str(stored)) in named:
+            continue
+        if section.uses and section.uses(stored):  # such as a group that only its members name
             continue
         if isinstance(stored, User):
             if stored.oidc_subject:  # the provider says who these are, not the file

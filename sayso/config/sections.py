@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from agents.actions import configure as hosted
 from agents.actions.mcp import McpServerSpec, save_server
 from agents.models import Assistant, McpServer, Model, Provider
+from agents.retirement import uses_of_model, uses_of_provider
 from agents.tools.kinds import kind_of, read_tool
 from agents.tools.specs import ToolSpec
 from approvals import canonical
@@ -18,6 +19,7 @@ from approvals.actions.configure import Saved, Values, save_rule
 from approvals.facts.specs import as_stated
 from approvals.inputs import Input
 from approvals.models import Destination, Group, OidcGroup, Rule, Tool, User, Webhook
+from approvals.retirement import uses_of_group
 from approvals.rules.specs import RuleSpec
 
 
@@ -28,7 +30,8 @@ class Section:
     save: Callable[..., Saved]
     describe: Callable[[Any], Values]
     name_key: str = "name"
-    active_key: str | None = "active"
+    active_key: str = "active"
+    uses: Callable[[Any], list[Any]] | None = None  # for what can be retired only once nothing active names it
 
     def stored(self) -> list[Any]:
         return list(self.model._default_manager.order_by(self.name_key))
@@ -85,11 +88,11 @@ _PLACES = {"name": 0, "kind": 1, "parameters": 3, "facts": 4}
 
 # In the order in which they may refer to one another.
 SECTIONS = {
-    "groups": _plain(Group, people.GroupSpec, people.save_group, active_key=None),
+    "groups": _plain(Group, people.GroupSpec, people.save_group, uses=uses_of_group),
     "users": Section(User, people.UserSpec.read, people.save_user, _user, "username", "is_active"),
     "oidc_groups": _plain(OidcGroup, people.OidcGroupSpec, people.save_oidc_group),
-    "providers": _plain(Provider, hosted.ProviderSpec, hosted.save_provider, active_key=None),
-    "models": _plain(Model, hosted.ModelSpec, hosted.save_model, active_key=None),
+    "providers": _plain(Provider, hosted.ProviderSpec, hosted.save_provider, uses=uses_of_provider),
+    "models": _plain(Model, hosted.ModelSpec, hosted.save_model, uses=uses_of_model),
     "mcp_servers": _plain(McpServer, McpServerSpec, save_server),
     "tools": Section(Tool, _read_tool, hosted.save_tool, _tool),
     "assistants": _plain(Assistant, hosted.AssistantSpec, hosted.save_assistant),

@@ -1,6 +1,7 @@
 """Real Celery workers and the sweep, as threads of the server's process."""
 
 import logging
+import socket
 import threading
 import time
 
@@ -9,6 +10,7 @@ from django.db import close_old_connections
 
 from agents.sweep import SWEEP_SECONDS, Sweep
 from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, EXECUTE, RUNS_QUEUE, run_was_put_off
+from approvals.models.heartbeats import BEAT_SECONDS, Heartbeat
 from sayso.celery import new_app
 
 logger = logging.getLogger(__name__)
@@ -23,15 +25,17 @@ class Workers:
         self._sweep = Sweep()
         self._sweep.recover()
         self._stopping = threading.Event()
-        self._workers = [
-            _worker(ACTIONS_QUEUE, action_slots),
-            _worker(RUNS_QUEUE, run_slots),
-            _worker(DELIVERIES_QUEUE, _DELIVERY_SLOTS),
-        ]
+        self._slots = {ACTIONS_QUEUE: action_slots, RUNS_QUEUE: run_slots, DELIVERIES_QUEUE: _DELIVERY_SLOTS}
+        self._workers = [_worker(queue, slots) for queue, slots in self._slots.items()]
+        self._threads = {
+            queue: threading.Thread(target=worker.start, name=worker.hostname, daemon=True)
+            for queue, worker in zip(self._slots, self._workers, strict=True)
+        }
+        self._next_beat = 0.0
 
     def start(self) -> None:
-        for worker in self._workers:
-            threading.Thread(target=worker.start, name=worker.hostname, daemon=True).start()
+        for thread in self._threads.values():
+            thread.start()
         threading.Thread(target=self._keep_sweeping, name="sweep", daemon=True).start()
 
     def drain(self) -> None:
@@ -50,6 +54,7 @@ class Workers:
             try:
                 run_was_put_off.clear()
                 pause = self._sweep.once()
+                self._beat()
                 while (left := next_sweep - time.monotonic()) > 0:
                     if run_was_put_off.wait(min(pause, left)) or pause < left:
                         time.sleep(_GATHER_SECONDS)
@@ -59,6 +64,13 @@ class Workers:
                 logger.exception("The sweep failed, and will try again")
                 self._stopping.wait(SWEEP_SECONDS)
             close_old_connections()
+
+    def _beat(self) -> None:
+        """After a sweep, so that one which hangs or keeps failing shows as silence."""
+        if time.monotonic() >= self._next_beat:
+            self._next_beat = time.monotonic() + BEAT_SECONDS
+            alive = {queue: slots for queue, slots in self._slots.items() if self._threads[queue].is_alive()}
+            Heartbeat.beat(socket.gethostname(), alive)
 
 
 def _worker(queue: str, slots: int) -> WorkController:

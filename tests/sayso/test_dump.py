@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("database")
 
 AWKWARD = ["no", "1e3", "0o17", "~", " a: b # c ", "x\n\n y \n", "tab\t\u2028\x85", "2026-01-01", "退款", "'\""]
 EVERYTHING = {
-    "groups": [{"name": "empty", "require_totp": True}],
+    "groups": [{"name": "empty", "require_totp": True}, {"name": "old", "active": False}],
     "users": [
         {
             "username": "123",
@@ -35,11 +35,13 @@ EVERYTHING = {
             "rate": 0.5,
             "burst": 2,
             "stream": False,
-        }
+        },
+        {"name": "old", "base_url": "http://127.0.0.1:1/v1", "active": False},
     ],
     "models": [
         {"name": "m", "provider": "p", "model": "m", "input_price": 0.000001, "output_price": 10, "cached_price": 0},
         {"name": "n", "provider": "p", "model": "n", "aliases": ["N2"]},
+        {"name": "old", "provider": "old", "model": "o", "active": False},
     ],
     "mcp_servers": [
         {"name": "local", "command": ["serve", "1"], "env": {"A": "no", "B": {"env": "B"}}, "cwd": "/", "timeout": 5},

@@ -1,0 +1,30 @@
+from datetime import timedelta
+
+from django.db import models, transaction
+from django.utils import timezone
+
+BEAT_SECONDS = 30
+SILENT_AFTER = timedelta(seconds=3 * BEAT_SECONDS)
+_KEPT = timedelta(days=1)
+
+
+class Heartbeat(models.Model):
+    """A machine's workers were alive, and its sweep went through. Bookkeeping: only the status page reads it."""
+
+    host = models.CharField(max_length=255, primary_key=True)
+    slots = models.JSONField(default=dict, help_text="For each queue that it works on, how many tasks at once.")
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.host
+
+    @property
+    def is_silent(self) -> bool:
+        return timezone.now() - self.seen_at > SILENT_AFTER
+
+    @classmethod
+    def beat(cls, host: str, slots: dict[str, int]) -> None:
+        now = timezone.now()
+        with transaction.atomic():
+            cls.objects.filter(seen_at__lt=now - _KEPT).delete()  # a container has a new name at each start
+            cls(host=host, slots=slots, seen_at=now).save()
