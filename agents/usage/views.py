@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from agents.models import Assistant, Model
 from agents.templatetags.usage import money, timespan
-from agents.usage.charts import Chart, chart
 from agents.usage.report import Report, Totals
+from approvals.charts import Chart, chart
 from approvals.models import Role
 from approvals.text import storable
 from approvals.views.pages import csv_download, page

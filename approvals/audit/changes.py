@@ -1,0 +1,36 @@
+"""What the audit log says of changes to the configuration."""
+
+import json
+from operator import attrgetter
+from typing import Any
+
+from approvals.actors import OPERATOR
+from approvals.audit.vocabulary import Action
+from approvals.models import AuditEntry
+
+Values = dict[str, Any]
+
+
+def changes_to(subjects_start: str, *, with_details: bool = False) -> list[AuditEntry]:
+    """Oldest first.
+
+    Neither the subject nor the order is left to an index. A tool shares its subject with the entries of all its
+    requests, and only the index of actions passes those by.
+    """
+    found = AuditEntry.objects.filter(action__in=[Action.CREATED, Action.CHANGED], subject__startswith=subjects_start)
+    columns = ["subject", "at", "actor", "actor_kind", "via", *["details"] * with_details]
+    # SQLite ignores letter case here.
+    return sorted((e for e in found.only(*columns) if e.subject.startswith(subjects_start)), key=attrgetter("seq"))
+
+
+def is_by_operator(entry: AuditEntry) -> bool:
+    return (entry.actor_kind, entry.via) == (OPERATOR.kind, OPERATOR.via)
+
+
+def before_and_after(entry: AuditEntry) -> tuple[Values, Values] | None:
+    """None if its details were erased, or are damaged, which verifying reports."""
+    try:
+        details = json.loads(entry.details)
+        return dict(details["before"] or {}), dict(details["after"])
+    except (KeyError, TypeError, ValueError):
+        return None

@@ -1,0 +1,85 @@
+"""Who can approve what today, and since when."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from approvals.access import clearance
+from approvals.audit.changes import Values, before_and_after, changes_to
+from approvals.in_force import InForce
+from approvals.models import AuditEntry, Role, Then
+
+_ROLE = ""  # in place of a group: what every reviewer may approve
+
+
+@dataclass
+class Reach:
+    """The names of the active tools and rules that call for a group."""
+
+    tools: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
+    escalations: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Since:
+    entry: AuditEntry
+    is_exact: bool  # if not, they have had it since this entry or earlier
+
+
+@dataclass(frozen=True)
+class Grant:
+    reviewer: str
+    group: str
+    reach: Reach
+    since: Since | None
+
+
+def grants(today: InForce) -> list[Grant]:
+    reaches, history = _reaches(today), defaultdict(list)
+    for entry in changes_to("user:", with_details=True):
+        history[entry.subject.removeprefix("user:")].append(entry)
+    return [
+        Grant(name, group, reaches[group], _since(group, history[name]))
+        for name, user in today.users.items()
+        if user.has_role(Role.REVIEWER)
+        for group in (_ROLE, *sorted(clearance(user).groups))
+    ]
+
+
+def groups_without_reviewers(today: InForce) -> list[str]:
+    """Of those that a tool or a rule calls for."""
+    staffed = (clearance(user).groups for user in today.users.values() if user.has_role(Role.REVIEWER))
+    return sorted(set(_reaches(today)).difference([_ROLE], *staffed))
+
+
+def _reaches(today: InForce) -> dict[str, Reach]:
+    reaches: dict[str, Reach] = defaultdict(Reach)
+    for name, tool in sorted(today.tools.items()):
+        if tool.active:
+            reaches[today.tool_groups.get(name, _ROLE)].tools.append(name)
+    for rule in today.rules:
+        if rule.then == Then.REVIEW:
+            reaches[rule.terms.get("group") or _ROLE].rules.append(rule.name)
+            if group := rule.terms.get("escalate_to"):
+                reaches[group].escalations.append(rule.name)
+    return reaches
+
+
+def _since(group: str, history: list[AuditEntry]) -> Since | None:
+    """The change since which they have been an active reviewer, and in the group, without a break."""
+    since = None
+    for entry in reversed(history):
+        if (change := before_and_after(entry)) is None:
+            return Since(entry, is_exact=False)
+        before, after = change
+        if not _holds(after, group):  # it was given outside the log
+            break
+        since = Since(entry, is_exact=not _holds(before, group))
+        if since.is_exact:
+            break
+    return since
+
+
+def _holds(user: Values, group: str) -> bool:
+    is_reviewer = bool(user.get("active")) and Role.REVIEWER in user.get("roles", ())
+    return is_reviewer and group in (_ROLE, *user.get("groups", ()))

@@ -1,0 +1,130 @@
+"""The counting, which the database does.
+
+It is plain SQL, because the ORM can't group by the items of a JSON list, and on SQLite it calls Python for each date.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+
+from approvals.models import AuditEntry
+from approvals.oversight.period import Period
+from approvals.oversight.tallies import OUTCOMES, QUICK_SECONDS
+
+Counted = tuple[str, str, int | None, dict[str, int]]  # a dimension, a name in it, a wait in seconds, and counts
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    day: str
+    seconds: str
+    matches: str
+    rule: str
+
+    def between(self, start: str, end: str) -> str:
+        return self.seconds.format(start=start, end=end)
+
+
+_DIALECTS = {
+    "sqlite": _Dialect(
+        day="substr(q.created_at, 1, 10)",
+        seconds="CAST(round((julianday({end}) - julianday({start})) * 86400, 3) AS INTEGER)",
+        matches="json_each(matches)",
+        rule="json_extract(m.value, '$.rule')",
+    ),
+    "postgresql": _Dialect(
+        day="to_char(q.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD')",
+        seconds="CAST(floor(extract(epoch FROM {end} - {start})) AS INTEGER)",
+        matches="jsonb_array_elements(matches)",
+        rule="m.value ->> 'rule'",
+    ),
+}
+
+_BY_SAYSO = "(q.decided_by = 'system' OR substr(q.decided_by, 1, 5) = 'rule:')"
+# How the review ended. An approval stays one, whether the action then ran, failed or was never started.
+_OUTCOME = f"""CASE
+    WHEN {_BY_SAYSO} THEN CASE q.status WHEN 'rejected' THEN 'denied' ELSE 'allowed' END
+    WHEN q.decided_by <> '' THEN CASE q.status WHEN 'rejected' THEN 'rejected' ELSE 'approved' END
+    WHEN q.status = 'pending' THEN 'waiting'
+    WHEN q.status = 'expired' THEN 'expired'
+    ELSE 'cancelled' END"""
+# Rounded down to a second, a minute or an hour, which leaves few groups. A clock that was set back gives zero.
+_WAIT = """CASE WHEN seconds < 0 THEN 0 WHEN seconds < 120 THEN seconds WHEN seconds < 7200 THEN seconds / 60 * 60
+    ELSE seconds / 3600 * 3600 END"""
+
+
+def count_requests(period: Period, hidden_tools: Collection[str]) -> Iterator[Counted]:
+    """By day, tool, assistant and rule, from one pass over the requests."""
+    sql, (chosen, values) = _DIALECTS[connection.vendor], _chosen(period, hidden_tools)
+    tests = {outcome: f"outcome = '{outcome}'" for outcome in OUTCOMES}
+    tests["edited"] = "edited AND outcome IN ('approved', 'rejected', 'expired')"
+    groupings = [(name, name, "calls") for name in ("day", "tool", "assistant")]
+    groupings += [("rule", f"coalesce({sql.rule}, '')", f"calls LEFT JOIN {sql.matches} m ON true")]
+    statement = f"""
+        WITH calls AS (
+            SELECT {sql.day} AS day, q.tool, q.assistant, proposed.matches, {_OUTCOME} AS outcome,
+                q.current_id <> proposed.id AND EXISTS (
+                    SELECT 1 FROM approvals_revision WHERE request_id = q.id AND editor_id IS NOT NULL
+                ) AS edited,
+                CASE WHEN q.decided_by <> '' AND NOT {_BY_SAYSO} THEN (
+                    SELECT {sql.between("q.created_at", "max(d.created_at)")}
+                    FROM approvals_decision d WHERE d.revision_id = q.current_id
+                ) END AS seconds
+            FROM approvals_request q JOIN approvals_revision proposed
+                ON proposed.request_id = q.id AND proposed.number = 1
+            WHERE {chosen}
+        ) """ + " UNION ALL ".join(_grouped(*grouping, tests) for grouping in groupings)
+    return _counted(statement, values, tests)
+
+
+def count_decisions(period: Period, hidden_tools: Collection[str]) -> Iterator[Counted]:
+    """By reviewer, on the same requests.
+
+    Nobody records when a request was opened. Its reviewer can have given it no longer than since it was made, and
+    has usually given it no longer than since their last decision, which is what shows when a backlog is cleared.
+    """
+    sql, (chosen, values) = _DIALECTS[connection.vendor], _chosen(period, hidden_tools)
+    tests = {
+        "approved": "choice = 'approve'",
+        "rejected": "choice = 'reject'",
+        "edited": "edited",
+        "quick": f"choice = 'approve' AND NOT edited AND (age < {QUICK_SECONDS} OR pause < {QUICK_SECONDS})",
+    }
+    previous = "lag(d.created_at) OVER (PARTITION BY d.reviewer_id ORDER BY d.id)"
+    statement = f"""
+        WITH votes AS (
+            SELECT d.actor, d.choice, d.choice = 'approve' AND coalesce(r.editor_id, 0) = d.reviewer_id AS edited,
+                {sql.between("q.created_at", "d.created_at")} AS seconds,
+                {sql.between("r.created_at", "d.created_at")} AS age,
+                {sql.between(previous, "d.created_at")} AS pause
+            FROM approvals_request q
+                JOIN approvals_revision r ON r.request_id = q.id
+                JOIN approvals_decision d ON d.revision_id = r.id
+            WHERE {chosen} AND d.reviewer_id IS NOT NULL
+        ) {_grouped("reviewer", "actor", "votes", tests)}"""
+    return _counted(statement, values, tests)
+
+
+def _chosen(period: Period, hidden_tools: Collection[str]) -> tuple[str, list[Any]]:
+    """Requests have no index by time. The audit log has, and it gives the positions between which they were made."""
+    seqs = AuditEntry.objects.order_by("at", "seq").values_list("seq", flat=True)
+    values: list[Any] = [seqs.filter(at__gte=moment).first() or 2**62 for moment in (period.start, period.end)]
+    values += [connection.ops.adapt_datetimefield_value(moment) for moment in (period.start, period.end)]
+    chosen = "q.created_seq BETWEEN %s AND %s AND q.created_at >= %s AND q.created_at < %s AND q.kind = 'action'"
+    if hidden_tools:
+        chosen += f" AND q.like_tool NOT IN ({', '.join(['%s'] * len(hidden_tools))})"
+    return chosen, [*values, *hidden_tools]
+
+
+def _grouped(dimension: str, name: str, source: str, tests: dict[str, str]) -> str:
+    counts = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests.values())
+    return f"SELECT '{dimension}', {name}, {_WAIT}, {counts} FROM {source} GROUP BY 2, 3"
+
+
+def _counted(statement: str, values: list[Any], names: Collection[str]) -> Iterator[Counted]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        for dimension, name, seconds, *counts in cursor:
+            yield dimension, name, seconds, {key: count for key, count in zip(names, counts, strict=True) if count}

@@ -1,0 +1,32 @@
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import chain
+
+from approvals.oversight.period import Period
+from approvals.oversight.queries import count_decisions, count_requests
+from approvals.oversight.tallies import Tally
+
+DIMENSIONS = ("day", "tool", "assistant", "rule", "reviewer")
+
+
+class Report:
+    """What became of the calls that were proposed in a period."""
+
+    def __init__(self, period: Period, hidden_tools: Collection[str] = ()) -> None:
+        self.period, self.total = period, Tally()
+        found: dict[str, dict[str, Tally]] = {dimension: defaultdict(Tally) for dimension in DIMENSIONS}
+        counted = chain(count_requests(period, hidden_tools), count_decisions(period, hidden_tools))
+        for dimension, name, seconds, counts in counted:
+            found[dimension][name].add(counts, seconds)
+        for day in found["day"].values():
+            self.total.counts.update(day.counts)
+            self.total.waits.update(day.waits)
+        # Days in their order, and the rest with the busiest first.
+        self.by = {
+            dimension: dict(sorted(tallies.items(), key=lambda item: (dimension != "day" and -item[1].volume, item[0])))
+            for dimension, tallies in found.items()
+        }
+
+    @property
+    def hasty_reviewers(self) -> dict[str, Tally]:
+        return {name: tally for name, tally in self.by["reviewer"].items() if tally.is_hasty}

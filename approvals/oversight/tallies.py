@@ -1,0 +1,61 @@
+"""Counts, and the rates and times that follow from them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+# A reviewer is pointed out when all three hold.
+LEAST_DECISIONS = 20
+UNCHANGED_PERCENT = 95  # of their decisions are approvals without an edit
+QUICK_PERCENT, QUICK_SECONDS = 50, 5  # of their decisions are such approvals, made in under this time
+
+OUTCOMES = ("allowed", "denied", "approved", "rejected", "expired", "cancelled", "waiting")
+
+
+@dataclass
+class Tally:
+    """Of requests, or of one reviewer's decisions."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    waits: Counter[int] = field(default_factory=Counter)  # how many were decided after so many seconds
+
+    def add(self, counts: dict[str, int], seconds: int | None) -> None:
+        self.counts.update(counts)
+        if seconds is not None:
+            self.waits[seconds] += counts.get("approved", 0) + counts.get("rejected", 0)
+
+    @property
+    def volume(self) -> int:
+        return sum(self.counts[outcome] for outcome in OUTCOMES)
+
+    @property
+    def reviewed(self) -> int:
+        """What the rates are shares of: people decided these, or let them expire."""
+        return self.counts["approved"] + self.counts["rejected"] + self.counts["expired"]
+
+    @property
+    def rates(self) -> dict[str, float | None]:
+        """In percent."""
+        keys = ("approved", "edited", "rejected", "expired", "quick")
+        return {key: 100 * self.counts[key] / self.reviewed if self.reviewed else None for key in keys}
+
+    @property
+    def median(self) -> int | None:
+        return self._percentile(50)
+
+    @property
+    def p90(self) -> int | None:
+        return self._percentile(90)
+
+    @property
+    def is_hasty(self) -> bool:
+        return (
+            self.reviewed >= LEAST_DECISIONS
+            and 100 * (self.counts["approved"] - self.counts["edited"]) >= UNCHANGED_PERCENT * self.reviewed
+            and 100 * self.counts["quick"] >= QUICK_PERCENT * self.reviewed
+        )
+
+    def _percentile(self, rank: int) -> int | None:
+        spans, total = sorted(self.waits), self.waits.total()
+        reached = accumulate(self.waits[seconds] for seconds in spans)
+        return next((seconds for seconds, n in zip(spans, reached, strict=True) if 100 * n >= rank * total), None)
