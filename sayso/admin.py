@@ -1,14 +1,18 @@
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
-from agents import admin as hosted
+from agents.admin import assistants, providers, tools
 from agents.mcp.admin import McpServerAdmin
 from agents.models import Assistant, McpServer, Model, Provider
+from approvals.access import hidden_tools
 from approvals.admin import notifications, people, records, rules
 from approvals.errors import Forbidden
 from approvals.models import (
@@ -19,6 +23,7 @@ from approvals.models import (
     Group,
     OidcGroup,
     Request,
+    Role,
     Rule,
     Token,
     Tool,
@@ -26,20 +31,81 @@ from approvals.models import (
     Webhook,
 )
 from approvals.views.errors import refusal_page
+from approvals.views.pages import viewer
+from sayso.status import status
+
+# The menu, and what each list says of itself.
+_PANEL: dict[Any, list[tuple[Any, Any, Any]]] = {
+    _("People"): [
+        (User, people.UserAdmin, _("People, and the accounts of outside agents. No role implies another.")),
+        (Group, people.GroupAdmin, _("A tool or a rule can call for a group. Members are set on each user's form.")),
+        (OidcGroup, people.OidcGroupAdmin, _("The roles and groups that a group at the OIDC provider gives here.")),
+        (
+            Token,
+            people.TokenAdmin,
+            _("People make theirs on their account page. Make an agent's in the list of users."),
+        ),
+    ],
+    _("The gate"): [
+        (Rule, rules.RuleAdmin, _("Deny beats review, and review beats allow. With no match, a person decides.")),
+        (Tool, tools.ToolAdmin, _("What agents may call. Only sayso apply sets what reaches code or secrets.")),
+        (McpServer, McpServerAdmin, _("Only sayso apply sets one up. Its tools are reviewed and accepted here.")),
+    ],
+    _("Hosted agents"): [
+        (Assistant, assistants.AssistantAdmin, _("A model with instructions and tools, which Sayso runs.")),
+        (Model, providers.ModelAdmin, _("What assistants ask. Prices are in dollars for a million tokens.")),
+        (Provider, providers.ProviderAdmin, _("Servers with an OpenAI-compatible API.")),
+    ],
+    _("Notifications"): [
+        (Destination, notifications.DestinationAdmin, _("Where a user or a group hears of waiting requests.")),
+        (Webhook, notifications.WebhookAdmin, _("Signed events for other systems. Only sayso apply adds one.")),
+        (Delivery, notifications.DeliveryAdmin, _("Each notification, and how sending it went.")),
+    ],
+    _("Records"): [
+        (Request, records.RequestAdmin, _("What agents have asked for. Requests are decided in the queue.")),
+        (Decision, records.DecisionAdmin, _("Each approval, rejection and answer, by a person or a rule.")),
+        (AuditEntry, records.AuditEntryAdmin, _("The audit log, as it is stored.")),
+    ],
+}
 
 
 class Site(admin.AdminSite):
     """Signing in and out happens on Sayso's own pages, where it is throttled and recorded."""
 
-    site_header = site_title = "Sayso admin"
-    index_title = "Set-up and records"
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def checked(request: HttpRequest, *args: Any, **options: Any) -> Any:
+            if request.method in ("GET", "HEAD") or view == self.logout or viewer(request).has_role(Role.ADMIN):
+                return view(request, *args, **options)
+            return refusal_page(request, Forbidden("An auditor changes nothing. This needs the admin role."))
+
+        return super().admin_view(checked, cacheable)
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        menu: dict[Any, list[dict[str, Any]]] = {heading: [] for heading in _PANEL}
+        context = super().each_context(request) | {"menu": menu}
+        for heading, lists in _PANEL.items():
+            for model, model_admin, about in lists:
+                url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+                item = {"name": model._meta.verbose_name_plural, "url": url, "about": about}
+                menu[heading].append(item)
+                if request.path.startswith(url):
+                    context |= {"listed": item, "has_history": model_admin.has_history}
+        return context
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        context = self.each_context(request) | status(hidden_tools(viewer(request))) | {"title": _("Status")}
+        return render(request, "admin/index.html", context)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if not request.user.is_authenticated:
             return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
         if request.user.is_staff:
             return redirect("admin:index")
-        return refusal_page(request, Forbidden("This needs the admin role."))
+        return refusal_page(request, Forbidden("This needs the admin or the auditor role."))
 
     def logout(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("account_logout", preserve_request=True)
@@ -50,19 +116,6 @@ class Site(admin.AdminSite):
 
 site = Site()
 site.disable_action("delete_selected")
-site.register(User, people.UserAdmin)
-site.register(Group, people.GroupAdmin)
-site.register(OidcGroup, people.OidcGroupAdmin)
-site.register(Token, people.TokenAdmin)
-site.register(Rule, rules.RuleAdmin)
-site.register(Destination, notifications.DestinationAdmin)
-site.register(Webhook, notifications.WebhookAdmin)
-site.register(Delivery, notifications.DeliveryAdmin)
-site.register(Tool, hosted.ToolAdmin)
-site.register(McpServer, McpServerAdmin)
-site.register(Provider, hosted.ProviderAdmin)
-site.register(Model, hosted.ModelAdmin)
-site.register(Assistant, hosted.AssistantAdmin)
-site.register(Request, records.RequestAdmin)
-site.register(Decision, records.DecisionAdmin)
-site.register(AuditEntry, records.AuditEntryAdmin)
+for _lists in _PANEL.values():
+    for _model, _model_admin, _about in _lists:
+        site.register(_model, _model_admin)

@@ -12,13 +12,13 @@ from django.utils.translation import gettext_lazy
 from agents.actions.mcp import accept
 from agents.mcp.offers import fetch_offers
 from agents.models import McpServer
-from approvals.admin.base import ActionAdmin, ReadOnlyAdmin
+from approvals.admin.base import ConfiguredAdmin, ReadOnlyAdmin
 from approvals.errors import Refusal
 from approvals.signin.sessions import actor_of
 from approvals.text import with_markers
 
 
-class McpServerAdmin(ReadOnlyAdmin, ActionAdmin):  # the second for its history, which is the audit log
+class McpServerAdmin(ReadOnlyAdmin, ConfiguredAdmin):
     change_form_template = "admin/mcp_server.html"
     fields = ["name", "reached_by", "cwd", "settings", "timeout", "version", "active", "accepted", "outdated"]
     list_display = ["name", "reached_by", "accepted", "outdated", "active"]

@@ -1,22 +1,25 @@
 """Django's admin, made to write through actions or not at all."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.paginator import Paginator
 from django.db.models import Model, TextField
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
 
-from approvals.actions.configure import subject_named
 from approvals.actors import Actor
+from approvals.admin import history
+from approvals.audit.changes import changes_to
 from approvals.errors import Refusal
-from approvals.models import Group
+from approvals.models import Group, Role
 from approvals.signin.sessions import actor_of
 from approvals.transactions import rehearsing
+from approvals.views.pages import viewer
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 else:
     ModelAdmin = admin.ModelAdmin
     ModelForm = forms.ModelForm
+
+_EVENTS = 50
 
 
 class ActionForm(ModelForm):
@@ -58,7 +63,12 @@ def placed(refusal: Refusal, fields: Iterable[str]) -> tuple[str | None, str]:
 
 
 def group_choices() -> list[tuple[str, str]]:
-    return [(name, name) for name in Group.objects.order_by("name").values_list("name", flat=True)]
+    return [(group.name, _as_choice(group)) for group in Group.objects.order_by("-active", "name")]
+
+
+def _as_choice(stored: Model) -> str:
+    """What is retired stays a choice. Otherwise, saving an inactive rule would silently drop its group."""
+    return str(stored) if getattr(stored, "active", True) else _("%s (retired)") % stored
 
 
 def groups_field(**options: Any) -> forms.MultipleChoiceField:
@@ -67,16 +77,22 @@ def groups_field(**options: Any) -> forms.MultipleChoiceField:
     )
 
 
-class _ListedLookupsOnly(ModelAdmin):
-    """Django lets the URL filter on any field, which would give away a password hash letter by letter."""
+class _PanelAdmin(ModelAdmin):
+    """Nothing is deleted, and the audit log is the one history. An auditor may look, and start nothing."""
 
-    other_lookups: tuple[str, ...] = ()
+    has_history = False
+    show_facets = admin.ShowFacets.NEVER
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        listed = [
-            f"{name}{ending}" for name in self.list_filter for ending in ("", "__exact", "__id__exact", "__isnull")
-        ]
-        return lookup in listed or lookup in self.other_lookups
+        """Django lets the URL filter on any field, which would give away a password hash letter by letter."""
+        endings = ("", "__exact", "__id__exact", "__isnull")
+        return lookup in [f"{name}{ending}" for name in self.list_filter for ending in endings]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_actions(self, request: HttpRequest) -> Any:
+        return super().get_actions(request) if viewer(request).has_role(Role.ADMIN) else {}
 
     def for_each(self, request: HttpRequest, chosen: Iterable[Any], action: Callable[[Any], str]) -> None:
         """For a list's own actions. Each returns what to tell the admin."""
@@ -86,8 +102,20 @@ class _ListedLookupsOnly(ModelAdmin):
             except Refusal as refusal:
                 messages.error(request, refusal.detail)
 
+    def history_of(self, stored: Any) -> Sequence[int]:
+        """The positions of its audit entries, oldest first."""
+        return []
 
-class ReadOnlyAdmin(_ListedLookupsOnly):
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        if not self.has_history or not (stored := self.get_object(request, unquote(object_id))):
+            raise Http404
+        page = Paginator(self.history_of(stored)[::-1], _EVENTS).get_page(request.GET.get("page"))
+        context = {"title": _("History of %s") % stored, "opts": self.opts, "original": stored, "page": page}
+        context["events"] = history.events([*page])
+        return render(request, "admin/history.html", self.admin_site.each_context(request) | context)
+
+
+class ReadOnlyAdmin(_PanelAdmin):
     show_full_result_count = False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -96,25 +124,71 @@ class ReadOnlyAdmin(_ListedLookupsOnly):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+
+class ConfiguredAdmin(_PanelAdmin):
+    """For what `sayso apply` can set too."""
+
+    has_history = True
+    list_filter = ["active"]
+    search_fields = ["name"]
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return lookup == history.ManagedFilter.parameter_name or super().lookup_allowed(lookup, value, request)
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [*self.list_filter, history.ManagedFilter]
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        managed = history.managed(self.model)
+
+        @admin.display(description=_("managed by"))
+        def managed_by(stored: Model) -> history.Management | None:
+            return managed.get(history.subject_of(stored))
+
+        return [*self.list_display, managed_by]
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *more: Any, **options: Any) -> Any:
+        if stored := context["original"]:
+            context["management"] = history.managed(self.model).get(history.subject_of(stored))
+        return super().render_change_form(request, context, *more, **options)
+
+    def history_of(self, stored: Any) -> Sequence[int]:
+        subject = history.subject_of(stored)
+        return [entry.seq for entry in changes_to(subject) if entry.subject == subject]
 
 
-class ActionAdmin(_ListedLookupsOnly):
-    """Nothing is deleted or renamed, because the audit log refers to it by name."""
+class ActionAdmin(ConfiguredAdmin):
+    """Nothing is renamed, because the audit log refers to it by name."""
 
     formfield_overrides = {TextField: {"strip": False}}  # saving an untouched form must not make a new version
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    help_texts: Mapping[str, Any] = {}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return [name_field(self.model), *self.readonly_fields] if obj else [*self.readonly_fields]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
-        form: Any = super().get_form(request, obj, change, **options)  # a new class for each request
+        usual = {"name": _("It can never change: the audit log names it."), "active": _("Untick it to retire this.")}
+        texts = {f.name: usual[f.name] for f in self.opts.fields if f.name in usual and not f.help_text}
+        # A new class for each request. With `change`, Django would leave out the fields for an auditor.
+        form: Any = super().get_form(request, obj, False, help_texts={**texts, **self.help_texts}, **options)
         form.actor = actor_of(request)
         return form
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        if not db_field.many_to_one:
+            return super().formfield_for_dbfield(db_field, request, **options)
+        field: Any = self.formfield_for_foreignkey(db_field, request, **options)  # without Django's pop-up windows
+        field.label_from_instance = _as_choice
+        return field
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *more: Any, **options: Any) -> Any:
+        """An auditor gets the admin's form, disabled. Django's own view would print each field as it is stored."""
+        if (stored := context["original"]) and not self.has_change_permission(request, stored):
+            shown = context["adminform"]
+            for field in shown.form.fields.values():
+                field.disabled = True
+            shown.readonly_fields = self.get_readonly_fields(request, stored)
+        return super().render_change_form(request, context, *more, **options)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         form.perform()
@@ -124,17 +198,9 @@ class ActionAdmin(_ListedLookupsOnly):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """The action has saved them."""
 
-    # The audit log is the one history.
-
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any: ...
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any: ...
-
-    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        stored = get_object_or_404(self.model, pk=object_id if object_id.isdecimal() else 0)
-        subject = subject_named(self.model, str(stored))
-        query = urlencode({"subject": subject, "action__startswith": "config."})
-        return redirect(f"{reverse('admin:approvals_auditentry_changelist')}?{query}")
 
 
 def name_field(model: type[Model]) -> str:

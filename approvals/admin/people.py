@@ -19,15 +19,17 @@ from approvals.actions.people import (
     save_oidc_group,
     save_user,
     set_password,
+    subject_of,
 )
 from approvals.actions.sessions import reset_totp
 from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.actors import Actor
 from approvals.admin.base import ActionAdmin, ActionForm, ReadOnlyAdmin, groups_field
 from approvals.admin.notifications import tested
+from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
 from approvals.in_force import in_force
-from approvals.models import Group, Role, Token, User
+from approvals.models import AuditEntry, Group, Role, Token, User
 from approvals.signin.sessions import actor_of
 
 _HASHED = "sayso.hashed_password"
@@ -38,7 +40,10 @@ class UserForm(ActionForm):
     hashed_password: str
     invitation = ""
     group_names = forms.CharField(
-        label="Groups", required=False, widget=forms.Textarea({"rows": 3}), help_text="One on each line."
+        label="Groups",
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One on each line. Naming a group makes it.",
     )
     first_password = forms.CharField(
         required=False,
@@ -84,11 +89,22 @@ def _invited(username: str, actor: Actor) -> str:
 
 class UserAdmin(ActionAdmin):
     form = UserForm
-    list_display = ["username", "email", "is_active", *_ROLE_FIELDS, "last_login"]
+    list_display = ["username", "email", "its_roles", "its_groups", "is_active", "last_login"]
     list_filter = ["is_active", *_ROLE_FIELDS, "groups"]
     search_fields = ["username", "email"]
     actions = ["invite", "reset_totp", "new_token", "send_test"]
     ordering = ["username"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description="roles")
+    def its_roles(self, user: User) -> str:
+        return ", ".join(user.roles)
+
+    @admin.display(description="groups")
+    def its_groups(self, user: User) -> str:
+        return ", ".join(sorted(group.name for group in user.groups.all()))
 
     def add_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
         # Before the admin's own transaction, which would hold up every writer meanwhile.
@@ -151,7 +167,7 @@ class GroupForm(ActionForm):
 
 class GroupAdmin(ActionAdmin):
     form = GroupForm
-    fields = list_display = ("name", "require_totp", "active_members")
+    fields = list_display = ("name", "require_totp", "active_members", "active")
     readonly_fields = ["active_members"]
     ordering = ["name"]
 
@@ -164,7 +180,9 @@ class GroupAdmin(ActionAdmin):
 
 
 class OidcGroupForm(ActionForm):
-    roles = forms.MultipleChoiceField(choices=Role.choices, required=False, widget=forms.CheckboxSelectMultiple)
+    roles = forms.MultipleChoiceField(
+        choices=Role.choices, required=False, widget=forms.CheckboxSelectMultiple, help_text="None implies another."
+    )
     groups = groups_field(help_text="At each sign-in, its members get these, and other OIDC users lose them.")
 
     def submit(self, values: dict[str, Any]) -> None:
@@ -180,9 +198,16 @@ class OidcGroupAdmin(ActionAdmin):
 class TokenAdmin(ReadOnlyAdmin):
     fields = list_display = ("id", "user", "name", "scope", "state", "from_command", "expires_at", "last_used_at")
     list_filter = ["scope", "from_command"]
+    has_history = True
     list_select_related = ["user"]
     search_fields = ["user__username", "name"]
     actions = ["revoke"]
+
+    def history_of(self, token: Token) -> list[int]:
+        actions = [Action.TOKEN_ISSUED, Action.TOKEN_REVOKED]
+        found = AuditEntry.objects.filter(subject=subject_of(token.user), action__in=actions)
+        its = found.filter(details__regex=f'"token":{token.pk}[,}}]')
+        return sorted(its.values_list("seq", flat=True))
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:

@@ -14,7 +14,7 @@ from approvals.views.pages import viewer
 
 class RequestAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "status", "requester", "assistant", "decided_by", "created_at"]
-    list_filter = ["status", "kind"]
+    list_filter = ["status", "kind", "executor"]
     list_select_related = ["requester"]
     search_fields = ["tool", "reference"]
     ordering = ["-created_seq"]
@@ -25,9 +25,13 @@ class RequestAdmin(ReadOnlyAdmin):
         *("created_at", "expires_at", "ended_at"),
     ]
     view_on_site = False
+    has_history = True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
         return super().get_queryset(request).exclude(like_tool__in=hidden_tools(viewer(request)))
+
+    def history_of(self, request: Request) -> list[int]:
+        return sorted(AuditEntry.objects.filter(request=request.pk).values_list("seq", flat=True))
 
     @admin.display
     def judged_by(self, request: Request) -> str:
@@ -64,7 +68,6 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     list_filter = ["actor_kind", "action"]
     search_fields = ["actor", "subject"]
     ordering = ["-seq"]
-    other_lookups = ("subject", "action__startswith")  # for an object's history
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
         hidden = hidden_tools(viewer(request))

@@ -59,5 +59,6 @@ class RuleAdmin(ActionAdmin):
         return [*trials, *super().get_urls()]
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *more: Any, **options: Any) -> Any:
-        context["example"] = rule_trials.latest_example(request)
+        if self.has_change_permission(request):
+            context["example"] = rule_trials.latest_example(request)
         return super().render_change_form(request, context, *more, **options)

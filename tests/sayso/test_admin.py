@@ -52,7 +52,7 @@ def test_a_form_writes_through_its_action_and_cannot_delete(model, browse, regis
     )
     assert root.post(url(registered, "delete", created.pk), {"post": "yes"}).status_code == 403
     assert contents() == before
-    assert "config.created" in root.get(url(registered, "history", created.pk), follow=True).text
+    assert f"root created the {subject.replace(':', ' ')}." in root.get(url(registered, "history", created.pk)).text
 
 
 def test_a_refusal_shows_on_the_form_and_changes_nothing(browse):

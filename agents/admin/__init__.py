@@ -1,0 +1,1 @@
+"""Providers, models, tools and assistants in the admin panel."""

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from agents.actions import configure
+from agents.admin.fields import JsonField, NamesField
+from agents.tools import ask
+from agents.tools.kinds import kind_of
+from approvals.admin.base import ActionAdmin, ActionForm
+from approvals.models import Tool
+
+
+class AssistantForm(ActionForm):
+    tools = forms.MultipleChoiceField(
+        required=False, widget=forms.CheckboxSelectMultiple, help_text=_("Rules judge each call that it makes.")
+    )
+    fallbacks = NamesField("Models to ask when its own fails, in order, one on each line.")
+    planner = JsonField("Its own model, temperature, max_tokens and instructions. Default: the assistant's.")
+    critic = JsonField("The same, for the critic of orchestrate.")
+    memory = JsonField('Empty: it remembers nothing. Otherwise such as {"key": "reference"}.')
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        hosted = [tool.name for tool in Tool.objects.order_by("name") if kind_of(tool).run]
+        for name in ("strategy", "max_subtasks", "max_depth", "retries"):  # left empty, each has its default
+            self.fields[name].required = False
+        # Those that it has come first, so that saving keeps their order.
+        names = dict.fromkeys([*self.instance.tools, *hosted, ask.NAME])
+        self.fields["tools"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+
+    def _get_validation_exclusions(self) -> set[str]:
+        """The action checks these. The model's own check would refuse a number with a fraction."""
+        return {*super()._get_validation_exclusions(), "planner", "critic", "memory"}  # type: ignore[misc]
+
+    def submit(self, values: dict[str, Any]) -> None:
+        models = {key: values[key] and values[key].name for key in ("model", "summary_model")}
+        spec = configure.AssistantSpec.read(values | models | {"strategy": values["strategy"] or None})
+        configure.save_assistant(spec, actor=self.actor)
+
+
+class AssistantAdmin(ActionAdmin):
+    form = AssistantForm
+    fieldsets = [
+        (None, {"fields": ["name", "instructions", "tools", "max_steps", "claims_risk", "active", "version"]}),
+        (
+            "Its model",
+            {"fields": ["model", "fallbacks", "temperature", "max_tokens", "summary_model", "context_messages"]},
+        ),
+        (
+            "Its strategy",
+            {
+                "fields": [
+                    "strategy",
+                    "review_plan",
+                    "max_subtasks",
+                    "max_depth",
+                    "parallel",
+                    "retries",
+                    "planner",
+                    "critic",
+                ]
+            },
+        ),
+        ("Memory", {"fields": ["memory"]}),
+        ("Budgets", {"fields": ["run_budget", "daily_budget", "monthly_budget"]}),
+    ]
+    readonly_fields = ["version"]
+    help_texts = {
+        "instructions": _("What the model is told before each task."),
+        "model": _("The one that it asks first."),
+        "strategy": _("converse works turn by turn. The others split a task into sub-tasks."),
+        "version": _("A run keeps the version that it started with."),
+    }
+    list_display = ["name", "model", "strategy", "max_steps", "version", "active"]
+    list_filter = ["active", "strategy", "model"]
+    search_fields = ["name", "instructions"]
+    ordering = ["name"]

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django import forms
+
+from approvals import canonical
+from approvals.errors import Refusal
+
+
+class JsonField(forms.CharField):
+    """A JSON object, with its numbers as they are written."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 4, "class": "code"}), help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return (canonical.indented(value) if value else "") if isinstance(value, dict) else value
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            value = canonical.loads(value) if isinstance(value, str) and value.strip() else value or None
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from None
+        if not isinstance(value, dict | None):
+            raise forms.ValidationError("It must be a JSON object.")
+        return value
+
+
+class NamesField(forms.CharField):
+    """A list of names, one on each line."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 2}), help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [name.strip() for name in (value or "").splitlines() if name.strip()]

@@ -1,0 +1,104 @@
+from typing import Any, Literal, get_origin
+
+from django import forms
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from agents.actions import configure
+from agents.admin.fields import JsonField
+from agents.tools.kinds import KINDS, kind_named, kind_of, read_tool
+from approvals import canonical
+from approvals.addresses import masked_headers
+from approvals.admin.base import ActionAdmin, ActionForm
+from approvals.facts.specs import as_stated, with_credentials
+from approvals.models import Risk, Tool
+
+_SETTINGS = ("kind", "url", "method", "timeout")
+_OPEN_KINDS = [name for name in KINDS if name not in ("python", "shell", "web", "mcp")]  # only apply makes those
+
+
+class ToolForm(ActionForm):
+    """What `sayso apply` alone may set is disabled here, and the action refuses it too."""
+
+    kind = forms.ChoiceField(
+        choices=[(name, name) for name in _OPEN_KINDS], help_text="An outside agent runs an external tool."
+    )
+    url = forms.CharField(
+        label="URL",
+        required=False,
+        widget=forms.TextInput({"size": 70}),
+        help_text="A {name} in the path takes that argument.",
+    )
+    method = forms.ChoiceField(
+        choices=[(name, name) for name in ("POST", "GET", "PUT", "PATCH", "DELETE")], help_text=_("For an http tool.")
+    )
+    timeout = forms.FloatField(required=False, help_text="Seconds. Default: its kind's.")
+    risk = forms.ChoiceField(
+        choices=[("", "Its kind's"), *Risk.choices],
+        required=False,
+        help_text=_("Rules see it, and the queue sorts by it."),
+    )
+
+    settings = JsonField('The other keys of its kind, such as {"max_rows": 500}.')
+    parameters = JsonField("A JSON Schema for the arguments. Most built-in kinds have their own.")
+    facts = JsonField('Lookups for reviewers and rules, such as {"order": {"url": "…/{order}", "watch": ["total"]}}.')
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not self.instance.pk:
+            self.initial.update(parameters=None, facts=None, risk="")
+            return
+        execution, spec = self.instance.execution, kind_of(self.instance).spec
+        self.initial.update({"method": "POST"} | {key: execution[key] for key in _SETTINGS if key in execution})
+        self.initial["parameters"] = canonical.loads(self.instance.parameters)
+        shown = masked_headers({"execution": execution, "facts": as_stated(self.instance.facts)})
+        self.initial["settings"] = {k: v for k, v in shown["execution"].items() if k not in _SETTINGS and v}
+        self.initial["facts"] = shown["facts"]
+        locked = ["parameters"] * spec.has_own_schema + ["facts"] * bool(with_credentials(self.instance.facts))
+        locked += ["description", "parameters"] * (execution["kind"] == "mcp")  # they are its server's
+        if spec.protected(execution) or execution["kind"] not in _OPEN_KINDS:
+            self.fields["kind"] = forms.CharField()
+            locked += ["kind", "url", "method", "settings"]
+        for name in locked:
+            self.fields[name].disabled = True
+            self.fields[name].help_text = "Only <code>sayso apply</code> can change this."
+
+    def _get_validation_exclusions(self) -> set[str]:
+        """The action checks these, which the form has as objects and not as they are stored."""
+        return {*super()._get_validation_exclusions(), "parameters", "facts"}  # type: ignore[misc]
+
+    def submit(self, values: dict[str, Any]) -> None:
+        spec, stated = kind_named(values["kind"]).spec, values.pop("settings") or {}
+        if self.fields["settings"].disabled:
+            stated = self.instance.execution
+        if self.fields["facts"].disabled:
+            values["facts"] = as_stated(self.instance.facts)
+        if spec.has_own_schema:
+            del values["parameters"]
+        # What a built-in kind fixes, or words for itself, isn't overruled by an untouched field.
+        fixed = [key for key in ("read_only", "repeatable") if get_origin(spec.model_fields[key].annotation) is Literal]
+        unsaid = [key for key in ("title", "description") if not values[key] and not self.instance.pk]
+        values = {key: value for key, value in values.items() if key in spec.model_fields and key not in fixed + unsaid}
+        values["group"], values["risk"] = values["group"] and values["group"].name, values["risk"] or None
+        configure.save_tool(read_tool(stated | values), actor=self.actor)
+
+
+class ToolAdmin(ActionAdmin):
+    form = ToolForm
+    fieldsets = [
+        (
+            None,
+            {"fields": ["name", "title", "description", "parameters", "facts", "risk", "group", "active", "version"]},
+        ),
+        ("How it runs", {"fields": [*_SETTINGS, "settings", "read_only", "repeatable"]}),
+    ]
+    readonly_fields = ["version"]
+    list_display = ["name", "runs_as", "risk", "group", "read_only", "repeatable", "version", "active"]
+    help_texts = {"version": _("A change to its schema or to how it runs sends approved calls back for review.")}
+    list_filter = ["active", "risk", "read_only", "group"]
+    search_fields = ["name", "description"]
+    ordering = ["name"]
+
+    @admin.display(description="kind")
+    def runs_as(self, tool: Tool) -> str:
+        return str(tool.execution["kind"])

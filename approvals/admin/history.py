@@ -1,0 +1,98 @@
+"""An object's history, and whether `sayso apply` manages it. The audit log is the one source of both."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.actions.configure import subject_named
+from approvals.audit.changes import before_and_after, changes_to, is_by_operator
+from approvals.audit.sentences import sentence
+from approvals.audit.vocabulary import Action
+from approvals.models import AuditEntry
+from approvals.text import shortened
+
+_VALUE_CHARACTERS = 5000
+
+
+@dataclass(frozen=True)
+class Management:
+    """Of an object that the operator has set."""
+
+    applied: AuditEntry
+    changed_since: AuditEntry | None = None
+
+    def __str__(self) -> str:
+        return _("sayso apply, changed since") if self.changed_since else _("sayso apply")
+
+
+def managed(model: type[Model]) -> dict[str, Management]:
+    """By subject."""
+    found: dict[str, Management] = {}
+    for entry in changes_to(subject_named(model, "")):
+        if is_by_operator(entry):
+            found[entry.subject] = Management(entry)
+        elif entry.subject in found:
+            found[entry.subject] = Management(found[entry.subject].applied, entry)
+    return found
+
+
+def subject_of(stored: Model) -> str:
+    return subject_named(type(stored), str(stored))
+
+
+class ManagedFilter(admin.SimpleListFilter):
+    title = gettext_lazy("who manages it")
+    parameter_name = "managed"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("apply", _("sayso apply")), ("changed", _("sayso apply, changed since")), ("panel", _("This panel"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.value():
+            return queryset
+        ways = {subject: "changed" if m.changed_since else "apply" for subject, m in managed(queryset.model).items()}
+        return queryset.filter(pk__in=[o.pk for o in queryset if ways.get(subject_of(o), "panel") == self.value()])
+
+
+@dataclass(frozen=True)
+class Event:
+    entry: AuditEntry
+    sentence: str
+    changes: list[tuple[str, str, str]]  # a key, and its value before and after
+
+
+def events(seqs: Sequence[int]) -> list[Event]:
+    """The latest first."""
+    return [
+        Event(entry, sentence(entry.action, _who(entry), entry.subject, entry.details), _changes(entry))
+        for entry in AuditEntry.objects.filter(seq__in=seqs).order_by("-seq")
+    ]
+
+
+def _who(entry: AuditEntry) -> str:
+    return _("The operator") if is_by_operator(entry) else entry.actor
+
+
+def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
+    if entry.action not in (Action.CREATED, Action.CHANGED) or not (change := before_and_after(entry)):
+        return []
+    before, after = change
+    spelt = [(key, _spelt(before.get(key)), _spelt(value)) for key, value in after.items()]
+    return [(key, _fitted(old), _fitted(new)) for key, old, new in spelt if old != new]
+
+
+def _spelt(value: Any) -> str:
+    if value in (None, [], {}):
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _fitted(text: str) -> str:
+    return shortened(text, _VALUE_CHARACTERS)

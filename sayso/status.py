@@ -1,0 +1,68 @@
+"""What the admin panel's status page shows. Each figure is found by an index."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from agents.models import Run, RunStatus
+from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, RUNS_QUEUE
+from approvals.audit.vocabulary import Action
+from approvals.live.follower import last_seq
+from approvals.models import AuditEntry, Delivery, Executor, Heartbeat, Request, Status
+
+
+@dataclass(frozen=True)
+class Pile:
+    name: str
+    count: int
+    oldest: datetime | None
+    link: str
+
+
+def status(hidden_tools: Collection[str]) -> dict[str, Any]:
+    heartbeats = list(Heartbeat.objects.order_by("host"))
+    served = {queue for heartbeat in heartbeats if not heartbeat.is_silent for queue in heartbeat.slots}
+    checkpoint, backup = _latest(Action.CHECKPOINT), _latest(Action.BACKED_UP)
+    return {
+        "heartbeats": heartbeats,
+        "unserved": [queue for queue in (ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE) if queue not in served],
+        "backlog": _backlog(hidden_tools),
+        "is_partial": bool(hidden_tools),
+        "failed": Delivery.objects.filter(status=Delivery.Status.FAILED).count(),
+        "retried": Delivery.objects.filter(status=Delivery.Status.WAITING).exclude(error="").count(),
+        "checkpoint": checkpoint,
+        "unsigned": last_seq() - (checkpoint.seq if checkpoint else 0),
+        "backup": backup,
+    }
+
+
+def _backlog(hidden_tools: Collection[str]) -> list[Pile]:
+    def requests(name: str, status: Status, **more: str) -> Pile:
+        found = Request.objects.filter(status=status, **more).exclude(like_tool__in=hidden_tools)
+        query = {f"{key}__exact": value for key, value in {"status": status, **more}.items()}
+        return _pile(name, found.order_by("created_seq"), reverse("admin:approvals_request_changelist", query=query))
+
+    messages = Delivery.objects.filter(status=Delivery.Status.WAITING).order_by("pk")
+    to_messages = reverse("admin:approvals_delivery_changelist", query={"status__exact": Delivery.Status.WAITING})
+    return [
+        requests(_("Waiting for a person"), Status.PENDING),
+        requests(_("Approved, waiting for a worker"), Status.APPROVED, executor=Executor.WORKER),
+        requests(_("Approved, waiting for their agent"), Status.APPROVED, executor=Executor.REQUESTER),
+        requests(_("Executing"), Status.EXECUTING),
+        requests(_("Outcome unknown"), Status.UNKNOWN),
+        _pile(_("Runs waiting for a worker"), Run.objects.filter(status=RunStatus.QUEUED).order_by("created_seq"), ""),
+        _pile(_("Notifications to send"), messages, to_messages),
+    ]
+
+
+def _pile(name: str, oldest_first: QuerySet[Any], link: str) -> Pile:
+    return Pile(name, oldest_first.count(), oldest_first.values_list("created_at", flat=True).first(), link)
+
+
+def _latest(action: Action) -> AuditEntry | None:
+    return AuditEntry.objects.filter(action=action).only("at").order_by("seq").last()
