@@ -14,6 +14,7 @@ from approvals.api import requests as requests_api
 from approvals.api import stops as stops_api
 from approvals.api.description import LocalDocs
 from approvals.api.protocol import new_api
+from approvals.oversight import views as oversight
 from approvals.views import account, audit, deciding, editing, evidence, health, queue, stops
 from sayso.admin import site
 
@@ -59,6 +60,10 @@ urlpatterns = [
     path("requests/<uuid:request_id>/evidence", evidence.evidence, name="evidence"),
     path("usage", usage.usage, name="usage"),
     path("usage.csv", usage.export, name="usage_csv"),
+    path("oversight", oversight.oversight, name="oversight"),
+    path("oversight.csv", oversight.export, name="oversight_csv"),
+    path("oversight/access", oversight.access, name="oversight_access"),
+    path("oversight/access.csv", oversight.export_access, name="oversight_access_csv"),
     path("stop", stops.switch, name="stop"),
     path("stop/lift", stops.lift, name="lift_stop"),
     path("stop/recovered", stops.recovered, name="end_recovery"),

@@ -79,6 +79,10 @@ ROUTES = {
     "POST memory/forget": ("302 403 302 302 302 403 302 302", {"episode": "all", "assistant": "support"}),
     "GET usage": "302 403 200 403 403 200 403 403",
     "GET usage.csv": "302 403 200 403 403 200 403 403",
+    "GET oversight": "302 403 200 403 403 200 403 403",
+    "GET oversight.csv": "302 403 200 403 403 200 403 403",
+    "GET oversight/access": "302 403 200 403 403 200 403 403",
+    "GET oversight/access.csv": "302 403 200 403 403 200 403 403",
     "GET audit": "302 403 403 403 403 200 403 403",
     "POST audit/export": ("302 403 403 403 403 200 403 403", {"format": "csv"}),
     "GET requests/<request>/evidence": "302 403 403 403 403 200 404 200",
@@ -245,7 +249,7 @@ def test_every_route_as_every_role(fill, ask):
     assert not wrong, wrong
 
 
-def test_the_admin_panel_opens_for_an_admin_and_for_nobody_else(fill, ask):
+def test_the_admin_panel_opens_for_an_admin_and_an_auditor_and_for_nobody_else(fill, ask):
     models = {f"admin/{model._meta.app_label}/{model._meta.model_name}/": model for model in site._registry}
     for route in sorted(ADMIN_ROUTES - {"admin/login/", "admin/logout/"}):
         model = next((model for prefix, model in models.items() if route.startswith(prefix)), None)
@@ -253,11 +257,15 @@ def test_the_admin_panel_opens_for_an_admin_and_for_nobody_else(fill, ask):
             route,
             object=model and model.objects.order_by("pk" if model.__name__ != "Request" else "created_seq").first().pk,
         )
-        for who, method in [(who, method) for who in WHO if who != "root" for method in ("GET", "POST")]:
+        for who, method in [
+            (who, method) for who in WHO if who not in ("root", "audrey") for method in ("GET", "POST")
+        ]:
             assert ask(who, method, path)["Location"].startswith("/admin/login/"), (who, path)
-        status = ask("root", "GET", path).status_code
-        assert status == 200 if route in models or route.endswith(">/change/") else status < 500, path
-    assert [ask(who, "GET", "/admin/login/").status_code for who in WHO] == [302, 403, 302, *[403] * 5]
+        for who in ("root", "audrey"):
+            status = ask(who, "GET", path).status_code
+            assert status == 200 if route in models or route.endswith(">/change/") else status < 500, path
+        assert ask("audrey", "POST", path).status_code == 403, path
+    assert [ask(who, "GET", "/admin/login/").status_code for who in WHO] == [302, 403, 302, 403, 403, 302, 403, 403]
 
 
 def test_every_socket_as_every_role(fill, server):

@@ -16,6 +16,7 @@ from approvals.errors import Forbidden, InvalidInput
 from approvals.in_force import in_force
 from approvals.inputs import suggestion
 from approvals.models import Group, Role, Rule, RuleVersion, Tool
+from approvals.retirement import refuse_retired
 from approvals.rules.specs import RuleSpec
 from approvals.transactions import locked_head, writing
 
@@ -27,11 +28,11 @@ Values = dict[str, Any]
 def save_rule(spec: RuleSpec, *, actor: Actor) -> Saved:
     spec.compile()
     with writing("configure"):
-        for key, group in (("group", spec.group), ("escalate_to", spec.escalate_to)):
-            if group:
-                named(Group, group, key)
         is_active = Rule.objects.filter(name=spec.name).values_list("active", flat=True).first() is not False
         active = is_active if spec.active is None else spec.active
+        for key, name in (("group", spec.group), ("escalate_to", spec.escalate_to)):
+            if name and (group := named(Group, name, key)) and active:
+                refuse_retired(key, group)
         values = {"when": spec.when, "then": spec.then, "terms": spec.terms(), "active": active}
         rule, saved = save(Rule, spec.name, values, actor=actor, versioned=dict)
         if saved != "unchanged":

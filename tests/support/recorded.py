@@ -27,7 +27,7 @@ BOOKKEEPING = {
     "approvals_user": {"wants_email"},
     "approvals_search": None,
     "agents_leftover": None,
-    "agents_heartbeat": None,
+    "approvals_heartbeat": None,
     "agents_mcpserver": {"seen"},
     "agents_mergedmessage": None,
     "agents_provider": {"bucket_full_at", "queue_ends_at", "paused_until"},

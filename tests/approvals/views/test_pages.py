@@ -109,9 +109,9 @@ def test_the_number_of_queries_does_not_grow_with_the_data(model, browse):
 
 def test_the_admin_panel_uses_the_browsers_time_zone(browse):
     root = browse("root")
-    for zone, name in [("Asia/Tokyo", "JST"), ("../../etc/passwd", "UTC"), ("Nowhere", "UTC")]:
+    for zone, name in [("Asia/Tokyo", "Asia/Tokyo"), ("../../etc/passwd", "UTC"), ("Nowhere", "UTC")]:
         root.cookies["sayso_zone"] = zone
-        assert f'data-admin-utc-offset="{32400 if name == "JST" else 0}"' in root.get("/admin/").text
+        assert f"Times are in {name}." in root.get("/admin/").text
 
 
 def test_every_word_in_a_template_is_marked_for_translation():

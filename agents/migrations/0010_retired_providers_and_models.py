@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("agents", "0008_memory"),
+        ("agents", "0009_erasure"),
     ]
 
     operations = [

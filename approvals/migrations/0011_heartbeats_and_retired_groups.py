@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("approvals", "0008_audit_indexes"),
+        ("approvals", "0010_erasure"),
     ]
 
     operations = [
