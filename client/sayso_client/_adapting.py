@@ -1,0 +1,59 @@
+"""What the adapters share: their options, and the words that they give to a model or a person."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from typing_extensions import TypedDict
+
+from sayso_client import _json
+from sayso_client._clients import AsyncClient, Client
+from sayso_client._objects import Request, Risk
+
+Face = TypeVar("Face", Client, AsyncClient)
+
+_SHOWN_CHARACTERS = 9_000  # a question holds 10,000
+
+
+class Terms(TypedDict, total=False):
+    """The `Options` that every request of an adapter can share. A key is one request's alone."""
+
+    risk: Risk | None
+    reference: str | None
+    metadata: Mapping[str, Any] | None
+    expires_in: float | None
+
+
+class ToolError(Exception):
+    """The framework caught a tool's exception, and gave only its text. Raising it leaves the request `unknown`."""
+
+
+def require_known(terms: Terms) -> None:
+    if unknown := terms.keys() - Terms.__optional_keys__:
+        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
+
+
+def like(client: Client | AsyncClient | None, kind: type[Face]) -> Face:
+    """A client of that kind, with the settings of one of either kind."""
+    twin = kind()
+    if client:
+        twin._where, twin._settings = client._where, client._settings
+    return twin
+
+
+def in_doubt(request: Request, cause: str) -> str:
+    return (
+        f"The call to {request.tool} may or may not have happened. "
+        f"Don't repeat it: a person settles it at {request.url}\n{cause}"
+    )
+
+
+def shortened(text: str) -> str:
+    """A model's words, cut to fit a question. A question often comes last, so both ends are kept."""
+    if (surplus := len(text) - _SHOWN_CHARACTERS) <= 0:
+        return text
+    half = _SHOWN_CHARACTERS // 2
+    return f"{text[:half]}\n[{surplus:,} characters are left out here]\n{text[-half:]}"
+
+
+def as_text(answer: Any) -> str:
+    return answer if isinstance(answer, str) else _json.dumps(answer)

@@ -1,0 +1,24 @@
+"""AG2 from 1.0: human input from the queue. Its functions need only `@gated`. For earlier ones, see `autogen02`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from typing_extensions import Unpack
+
+from sayso_client._adapting import Terms, as_text, like, require_known, shortened
+from sayso_client._clients import AsyncClient, Client
+
+__all__ = ["ask_in_queue"]
+
+
+def ask_in_queue(
+    *, client: Client | AsyncClient | None = None, **terms: Unpack[Terms]
+) -> Callable[[Any], Awaitable[str]]:
+    """An agent's `hitl_hook`. A question that gets no answer ends the turn with AG2's `HumanInputError`."""
+    require_known(terms)
+    sayso = like(client, AsyncClient)
+
+    async def ask(event: Any) -> str:
+        return as_text(await sayso.ask(shortened(event.content), **terms))
+
+    return ask

@@ -1,0 +1,176 @@
+"""AutoGen 0.7: a workbench whose calls wait for approval, and a `UserProxyAgent`'s input from the queue."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from autogen_core import CancellationToken
+from autogen_core.model_context import ChatCompletionContext
+from autogen_core.models import AssistantMessage
+from autogen_core.tools import (
+    BaseTool,
+    FunctionTool,
+    StaticWorkbench,
+    TextResultContent,
+    ToolResult,
+    ToolSchema,
+    Workbench,
+)
+from typing_extensions import Unpack
+
+from sayso_client._adapting import Terms, ToolError, as_text, in_doubt, like, require_known, shortened
+from sayso_client._bodies import described
+from sayso_client._clients import AsyncClient, Client
+from sayso_client._errors import NotDone, OutcomeUnknown, Refused
+from sayso_client._line import logger
+from sayso_client._objects import Request
+
+__all__ = ["GatedWorkbench", "ask_in_queue"]
+
+
+class GatedWorkbench(Workbench):
+    """Wraps a workbench, or a list of tools and functions. `tool_timeout` bounds a tool's run, not the wait for people.
+
+    An agent waits for ever if its workbench raises, so whatever goes wrong is an error result for the model.
+    """
+
+    def __init__(
+        self,
+        tools: Workbench | Sequence[BaseTool[Any, Any] | Callable[..., Any]],
+        *,
+        client: Client | AsyncClient | None = None,
+        tool_timeout: float | None = 600,
+        **terms: Unpack[Terms],
+    ) -> None:
+        require_known(terms)
+        if tool_timeout is not None and not tool_timeout > 0:
+            raise ValueError("tool_timeout: it must be a number of seconds above 0, or None.")
+        self._inner = tools if isinstance(tools, Workbench) else StaticWorkbench([_tool(each) for each in tools])
+        self._client, self._timeout, self._terms = like(client, AsyncClient), tool_timeout, terms
+        self._listed: list[ToolSchema] = []
+        self._open: set[asyncio.Task[ToolResult]] = set()
+
+    async def list_tools(self) -> list[ToolSchema]:
+        try:
+            self._listed = await asyncio.wait_for(self._inner.list_tools(), self._timeout)
+        except Exception:
+            logger.exception("The workbench could not list its tools, so its last list is used.")
+        return list(self._listed)
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        cancellation_token: CancellationToken | None = None,
+        call_id: str | None = None,
+    ) -> ToolResult:
+        claimed: Request | None = None
+        results: list[ToolResult] = []
+
+        async def effect(request: Request) -> str:
+            nonlocal claimed
+            claimed = request
+            running = self._inner.call_tool(name, request.arguments, cancellation_token, call_id)
+            results.append(await asyncio.wait_for(running, self._timeout))
+            text = results[0].to_text(replace_image="[image]")
+            if results[0].is_error:
+                raise ToolError(text)
+            return text
+
+        async def call() -> ToolResult:
+            tool = next((each for each in await self.list_tools() if each["name"] == name), None)
+            if tool is None:
+                return _error(name, f"There is no tool named {name}.")
+            given = {} if arguments is None else arguments
+            await self._client.call(name, given, effect, parameters=tool.get("parameters"), **self._terms)
+            return results[0]
+
+        # In a task of its own, so that a cancelled call can be told from a cancelled caller.
+        task = asyncio.create_task(call())
+        self._open.add(task)
+        task.add_done_callback(self._open.discard)
+        if cancellation_token:
+            cancellation_token.link_future(task)
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+            raise
+        error = asyncio.CancelledError() if task.cancelled() else task.exception()
+        return task.result() if error is None else _error(name, _explained(name, error, claimed))
+
+    async def start(self) -> None:
+        await self._inner.start()
+
+    async def stop(self) -> None:
+        await self._cancel_open_calls()
+        await self._inner.stop()
+
+    async def reset(self) -> None:
+        await self._cancel_open_calls()
+        await self._inner.reset()
+
+    async def save_state(self) -> Mapping[str, Any]:
+        return await self._inner.save_state()
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        await self._inner.load_state(state)
+
+    async def _cancel_open_calls(self) -> None:
+        """An agent whose task is cancelled leaves its calls behind, and they would run once approved."""
+        for task in self._open:
+            task.cancel()
+        await asyncio.gather(*self._open, return_exceptions=True)
+
+
+def ask_in_queue(
+    context: ChatCompletionContext | None = None,
+    *,
+    if_refused: str | None = None,
+    client: Client | AsyncClient | None = None,
+    **terms: Unpack[Terms],
+) -> Callable[[str, CancellationToken | None], Awaitable[str]]:
+    """An `input_func`. AutoGen gives it only a prompt, so pass an assistant's `model_context` to show its last words.
+
+    A question that is rejected, expires or is withdrawn ends the run with an error, or is answered `if_refused`.
+    """
+    require_known(terms)
+    sayso = like(client, AsyncClient)
+
+    async def ask(prompt: str, cancellation_token: CancellationToken | None = None) -> str:
+        messages = await context.get_messages() if context else []
+        said = [
+            f"{message.source}: {message.content}"
+            for message in messages
+            if isinstance(message, AssistantMessage) and isinstance(message.content, str)
+        ]
+        task = asyncio.create_task(sayso.ask(shortened("\n\n".join([*said[-1:], prompt.strip()])), **terms))
+        if cancellation_token:
+            cancellation_token.link_future(task)
+        try:
+            return as_text(await task)
+        except Refused:
+            if if_refused is None:
+                raise
+            return if_refused
+
+    return ask
+
+
+def _tool(tool: BaseTool[Any, Any] | Callable[..., Any]) -> BaseTool[Any, Any]:
+    return tool if isinstance(tool, BaseTool) else FunctionTool(tool, description=tool.__doc__ or "")
+
+
+def _explained(name: str, error: BaseException, claimed: Request | None) -> str:
+    if claimed is None:
+        if isinstance(error, Refused | OutcomeUnknown):
+            return str(error)
+        return f"The call to {name} was not run. {described(error)}"
+    if isinstance(error, NotDone) and error.request and error.request.id == claimed.id:
+        return f"The call to {name} failed, and nothing happened. {error}"
+    return in_doubt(claimed, described(error))
+
+
+def _error(name: str, text: str) -> ToolResult:
+    return ToolResult(name=name, result=[TextResultContent(content=text)], is_error=True)

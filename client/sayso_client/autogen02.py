@@ -1,0 +1,81 @@
+"""AutoGen 0.2, and AG2 before 1.0: an agent's human input from the queue. Their functions need only `@gated`."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from typing_extensions import Unpack
+
+from sayso_client._adapting import Terms, as_text, like, require_known, shortened
+from sayso_client._clients import AsyncClient, Client
+from sayso_client._errors import Refused
+
+__all__ = ["ask_in_queue"]
+
+Agent = TypeVar("Agent")
+
+_AUTO = "auto"  # stands for pressing Enter, as the queue takes no empty answer
+_EXIT = "exit"
+
+
+@dataclass
+class _Turn:
+    heard: str
+    is_left_to_the_agent: bool = False
+
+
+def ask_in_queue(agent: Agent, *, client: Client | AsyncClient | None = None, **terms: Unpack[Terms]) -> Agent:
+    """Makes a `ConversableAgent` ask in the queue whenever its `human_input_mode` would have it ask at the terminal.
+
+    A question that is rejected, expires or is withdrawn ends the chat.
+    """
+    require_known(terms)
+    proxy: Any = agent
+    turns: ContextVar[_Turn] = ContextVar("turn")  # one agent may be in several chats at once
+
+    def remember(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        turns.set(_Turn(_spelt(messages[-1]) if messages else ""))
+        return messages
+
+    async def a_remember(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return remember(messages)
+
+    def question() -> str:
+        how = f'Reply as {proxy.name}. "{_AUTO}" lets it reply by itself, which runs any calls or code above.'
+        return f'{shortened(turns.get(_Turn("")).heard)}\n\n{how} "{_EXIT}" ends the chat.'.lstrip()
+
+    def get_human_input(prompt: str, **_: Any) -> str:
+        turn = turns.get(_Turn(""))
+        if turn.is_left_to_the_agent:  # AutoGen 0.2's async chats go on to the blocking check, and would ask twice
+            turn.is_left_to_the_agent = False
+            return ""
+        try:
+            return _reply(like(client, Client).ask(question(), **terms))
+        except Refused:
+            return _EXIT
+
+    async def a_get_human_input(prompt: str, **_: Any) -> str:
+        try:
+            reply = _reply(await like(client, AsyncClient).ask(question(), **terms))
+        except Refused:
+            return _EXIT
+        turns.get(_Turn("")).is_left_to_the_agent = not reply
+        return reply
+
+    proxy.register_hook("process_all_messages_before_reply", remember)
+    if "a_process_all_messages_before_reply" in proxy.hook_lists:  # AutoGen 0.2 has separate hooks for async chats
+        proxy.register_hook("a_process_all_messages_before_reply", a_remember)
+    proxy.get_human_input, proxy.a_get_human_input = get_human_input, a_get_human_input
+    return agent
+
+
+def _spelt(message: dict[str, Any]) -> str:
+    calls = [call["function"] for call in message.get("tool_calls") or ()]
+    calls += filter(None, [message.get("function_call")])
+    lines = [str(message.get("content") or ""), *(f"{call.get('name')}({call.get('arguments')})" for call in calls)]
+    return f"{message.get('name') or 'The other agent'}: " + "\n".join(filter(None, lines))
+
+
+def _reply(answer: Any) -> str:
+    text = as_text(answer)
+    return {_AUTO: "", _EXIT: _EXIT}.get(text.strip().lower(), text)
