@@ -100,6 +100,7 @@ class WebhookAdmin(_TestableAdmin):
 class DeliveryAdmin(ReadOnlyAdmin):
     fields = list_display = ("created_at", "recipient", "kind", "status", "attempts", "due_at", "ended_at", "error")
     list_filter = ["status", "kind", "destination", "webhook"]
+    search_fields = ["user__username", "destination__name", "webhook__name", "error"]
     list_select_related = ["user", "destination", "webhook"]
     actions = ["send_again"]
 

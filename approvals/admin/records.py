@@ -22,7 +22,7 @@ class RequestAdmin(ReadOnlyAdmin):
         *("id", "kind", "status", "tool", "tool_version", "risk", "arguments", "summary", "reference"),
         *("requester", "assistant", "run", "decided_by", "comment", "answer", "result", "resolved_by", "resolution"),
         "judged_by",
-        *("created_at", "expires_at", "ended_at"),
+        *("created_at", "expires_at", "ended_at", "erased_at"),
     ]
     view_on_site = False
     has_history = True

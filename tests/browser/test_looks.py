@@ -79,7 +79,7 @@ def test_times_are_in_the_viewers_zone(sit):
     "options", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["light", "dark phone"]
 )
 def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit, options):
-    cast.configure(users=[{"username": "all", "roles": ["admin", "reviewer", "requester"]}])
+    cast.configure(users=[{"username": "all", "roles": ["admin", "reviewer", "requester", "auditor"]}])
     cast.http_tool(model, "refund", risk="high")
     email = {
         "to": "a@example.com",
@@ -109,7 +109,8 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
 
     pages = ["/", "/?view=decided&risk=high", "/?q=nothing", *(r.get_absolute_url() for r in (question, unknown, run))]
     pages += ["/runs", "/runs/new", "/accounts/password/set/", "/accounts/logout/", "/nothing", "/admin/"]
-    pages += ["/usage", "/account", "/stop", "/accounts/totp/add/"]
+    pages += ["/usage", "/account", "/stop", "/accounts/totp/add/", "/audit", "/oversight"]
+    pages += [f"{unknown.get_absolute_url()}/evidence"]
     pages += [f"/admin/approvals/{name}/" for name in ("user", "request", "auditentry")]
     pages += [f"/admin/approvals/{m._meta.model_name}/{m.objects.first().pk}/change/" for m in (User, Tool, Rule)]
     for path in [*pages, "/admin/agents/assistant/add/", action.get_absolute_url()]:
