@@ -3,20 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from uuid import UUID
 
-from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from agents.models import Run, Step, Strategy
 from agents.transcript import Entry, Exchange
 from agents.usage.costs import dollars
-from approvals.arguments.secrets import blotter
+from approvals.arguments.secrets import blotter, with_secrets_in
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
-from approvals.models import Request
-from approvals.prepared import prepared
 
 _BUDGET = 1_000_000  # of HTML for a whole run; past it, each value is cut short, and says so
 
@@ -74,11 +70,5 @@ def blotter_of(transcript: list[Entry], run: Run) -> Callable[[str], str]:
     """For the secrets of its whole tree, which pass from one sub-task to another in their results."""
     requests = [exchange.request for entry in transcript for exchange in entry.exchanges if exchange.request]
     if run.is_subtask or run.strategy != Strategy.CONVERSE:
-        requests += _with_secrets(run.tree)
+        requests += with_secrets_in(run.tree)
     return blotter(requests)
-
-
-@prepared
-def _with_secrets(tree: UUID) -> QuerySet[Request]:
-    marked = Q(parameters__contains="writeOnly") | Q(parameters__contains="password")
-    return Request.objects.filter(marked, tree=tree).select_related("current").defer("output")

@@ -9,6 +9,7 @@ MASK = "[secret]"
 
 _UNSTORABLE = regex.compile(r"[\x00\p{Cs}]")
 _CHANGED_BY_SPREADSHEETS = re.compile(r"[\t\r]|\s*(?:[-=+@\uff0b\uff0d\uff1d\uff20]|(?:\d{12,}|0\d+|\d+[eE]\d+)\s*$)")
+_LATER_FORMULA = re.compile(r'([;\n])(?=[ "]{0,9}(?:[=+@]|-\S)|- [^\n;]{0,200}\()')
 # Whatever draws nothing, reorders its neighbours, or passes for an ordinary space.
 HIDDEN = regex.compile(r"(?![\t\n ]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]")
 
@@ -36,6 +37,8 @@ def with_markers(text: str) -> str:
 
 def as_cell(text: str) -> str:
     """For CSV: a spreadsheet would run text that starts like a formula, and change the digits of a long id."""
+    if ";" in text or "\n" in text:  # where Excel splits on semicolons, each of these starts a cell
+        text = _LATER_FORMULA.sub(r"\1'", text)
     return f"'{text}" if _CHANGED_BY_SPREADSHEETS.match(text) else text
 
 

@@ -33,6 +33,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "revision": revision.number,
         "arguments": Verbatim(arguments),
         "arguments_json": arguments,
+        "masked_arguments_json": shown_json(request) or "{}",
         "facts": revision.facts.values,
         "fact_errors": revision.facts.errors,
         "rules": revision.matches,

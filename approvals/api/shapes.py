@@ -45,6 +45,7 @@ class Request(Shape):
     revision: int
     arguments: dict[str, Any]
     arguments_json: str = Field(description="The same as canonical text, for a JSON parser that rounds numbers.")
+    masked_arguments_json: str = Field(description="With secrets masked even for their sender, to tell a model.")
     facts: dict[str, Any]
     fact_errors: dict[str, str]
     rules: list[Match]

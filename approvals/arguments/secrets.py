@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
 
 from approvals import canonical
 from approvals.arguments import schemas
 from approvals.arguments.paths import Path, leaves, spelt, value_at
 from approvals.errors import InvalidArguments
 from approvals.models import Request
+from approvals.prepared import prepared
 from approvals.text import redacted
 
 # Inside a list, a mask carries its indexes, so that it still means the same value when an edit moves its item.
@@ -84,9 +88,17 @@ def blotter(requests: Iterable[Request]) -> Callable[[str], str]:
     return partial(redacted, secrets=sorted(spellings, key=len, reverse=True))
 
 
+@prepared
+def with_secrets_in(tree: UUID) -> QuerySet[Request]:
+    """Those of a tree of runs that may have one."""
+    marked = Q(parameters__contains="writeOnly") | Q(parameters__contains="password")
+    return Request.objects.filter(marked, tree=tree).select_related("current").defer("output")
+
+
 def without_secrets(request: Request, output_json: str) -> str:
+    """Its own, and those of its tree of runs, which a back end may repeat in a later result."""
     text = canonical.plain(output_json)
-    blotted = blotter([request])(text)
+    blotted = blotter([request, *(with_secrets_in(request.tree) if request.tree and text != "null" else ())])(text)
     return output_json if blotted == text else canonical.dumps(blotted)
 
 

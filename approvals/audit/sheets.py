@@ -35,6 +35,7 @@ REQUEST_COLUMNS = [
     *("revisions", "rules", "status", "decided_by", "decided_at", "why", "answer", "settled_by", "ended_at", "result"),
     "erased_at",
 ]
+_FORGOTTEN = "[not known: a backup was restored]"
 _BATCH, _RESULT_CHARACTERS = 100, 2000
 
 
@@ -66,12 +67,12 @@ def _request_row(request: Request, votes: list[Decision], decided_at: Any) -> tu
         *(str(request.pk), timestamp(request.created_at), request.requester.username, request.assistant),
         *(str(request.run or ""), request.reference, request.kind, request.tool, request.summary),
         shown_json(request, first.arguments_json) or ERASED,
-        (shown_json(request) or ERASED) if request.attempts else "",
+        (shown_json(request) or ERASED) if request.attempts else _FORGOTTEN if request.was_unknown else "",
         current.number,
         "; ".join(f"{match['rule']} v{match['version']} ({match['then']})" for match in current.matches),
         request.status,
         ", ".join(vote.actor for vote in votes),
-        timestamp(decided_at) if decided_at else "",
+        timestamp(decided_at) if decided_at and (request.decided_by or not request.was_unknown) else "",
         why,
         plain(request.answer) if request.answer else "",
         request.resolved_by,

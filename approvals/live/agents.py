@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -17,7 +17,7 @@ from approvals.actions.propose import Proposal, propose
 from approvals.actions.tokens import token_holder
 from approvals.actors import Actor
 from approvals.api.documents import request_document
-from approvals.errors import Forbidden, InvalidInput, Refusal, ServerFault, TooLarge, Unauthenticated
+from approvals.errors import Forbidden, InvalidInput, RateLimited, Refusal, ServerFault, TooLarge, Unauthenticated
 from approvals.inputs import Input, Key
 from approvals.live.database import in_thread, in_writing_thread
 from approvals.live.follower import Changes, follower
@@ -26,6 +26,8 @@ from approvals.models import Request, Role, Scope
 from approvals.text import storable
 
 logger = logging.getLogger(__name__)
+
+_SMALL_FRAME = 64 * 1024
 
 
 class _Propose(Input):
@@ -85,9 +87,13 @@ class AgentSocket(AsyncWebsocketConsumer):
         )
 
     def _take(self, text: str | bytes | None, reply: dict[str, Any]) -> tuple[Request, Actor]:
-        frame = _read(text or "")
-        reply["id"] = frame.get("id") if isinstance(frame.get("id"), str) else None
-        actor = self._actor(is_counted=True)
+        try:
+            actor = self._actor(is_counted=True)  # first, so that no large frame is read for a token that is refused
+        except RateLimited:
+            with suppress(Refusal):
+                reply["id"] = _id_in(_read(text)) if text and len(text) < _SMALL_FRAME else None
+            raise
+        reply["id"] = _id_in(frame := _read(text or ""))
         assert actor.user
         if len(self._watches) >= limits.WATCHED_REQUESTS:
             raise TooLarge(f"One socket can wait for {limits.WATCHED_REQUESTS:,} requests. Open another.")
@@ -170,6 +176,10 @@ def _read(text: str | bytes) -> dict[str, Any]:
     if not isinstance(frame, dict):
         raise InvalidInput("A frame must be a JSON object.")
     return frame
+
+
+def _id_in(frame: dict[str, Any]) -> str | None:
+    return frame["id"][: limits.KEY_CHARACTERS] if isinstance(frame.get("id"), str) else None
 
 
 def _frame(kind: str, reply: dict[str, Any], **content: Any) -> str:

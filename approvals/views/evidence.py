@@ -23,6 +23,8 @@ from approvals.desk.values import Layout
 from approvals.models import AuditEntry, AuditHead, Decision, Request, Revision, Role, RuleVersion
 from approvals.views.pages import page, viewer
 
+_DECIDING = (Action.VOTED, Action.APPROVED, Action.REJECTED, Action.ANSWERED)
+
 
 @dataclass(frozen=True)
 class ShownRevision:
@@ -59,17 +61,21 @@ def _shown(item: Request, revision: Revision, entries: list[AuditEntry]) -> Show
     first = next((entry for entry in entries if entry.revision == revision.number), None)
     logged = _details(first) if first else {}
     stored = {"arguments_json": text, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    votes = list(revision.decisions.order_by("pk"))
+    deciders = {entry.actor for entry in entries if entry.revision == revision.number and entry.action in _DECIDING}
+    is_as_logged = all(logged.get(key) == value for key, value in stored.items())
+    is_erased = bool(item.erased_at and first and not first.details)
     versions = RuleVersion.objects.filter(rule__name__in=[match["rule"] for match in revision.matches])
     known = {(each.rule.name, each.version): each for each in versions.select_related("rule")}
     return ShownRevision(
         revision,
         Layout().arguments(canonical.loads(text)),
         Layout().code(text),
-        None if first and not first.details else all(logged.get(key) == value for key, value in stored.items()),
+        {vote.actor for vote in votes} <= deciders and (None if is_erased else is_as_logged),
         logged.get("tool_version"),
         each_fact(item, revision.facts),
         [(match, known.get((match["rule"], match["version"]))) for match in revision.matches],
-        list(revision.decisions.order_by("pk")),
+        votes,
     )
 
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict, Unpack
 
 from sayso_client import _bodies
 from sayso_client._clients import AsyncClient, Client
-from sayso_client._drivers import is_async
+from sayso_client._drivers import is_async, require_no_loop
 from sayso_client._errors import InvalidCall, Refused
 from sayso_client._objects import Options, Request, Risk
 from sayso_client._protocol import Errand, require_plain_function
@@ -82,11 +82,10 @@ def gated(function: Any = None, /, *, as_text: bool = False, **terms: Unpack[_Te
         }
         summary = cast("str | None", options.pop("summary", None))
         proposal = _bodies.action(tool, invocation.arguments, signature.schema, summary, cast(Options, options))
-        has_started = False
+        started: list[Request] = []
 
         def effect(request: Request) -> Any:
-            nonlocal has_started
-            has_started = True
+            started.append(request)
             bound = signature.approved(invocation, request)
             return function(*bound.args, **bound.kwargs)
 
@@ -95,15 +94,22 @@ def gated(function: Any = None, /, *, as_text: bool = False, **terms: Unpack[_Te
 
         def call(errand: Errand) -> Flow[Any]:
             try:
-                return (yield from errand.call(proposal, async_effect if awaits else effect, signature.returns))
+                value = yield from errand.call(proposal, async_effect if awaits else effect, signature.returns)
             except Refused as refusal:
-                if has_started or not as_text:  # once it has started, the refusal is of a gated call inside it
+                if started or not as_text:  # once it has started, the refusal is of a gated call inside it
                     raise
                 return str(refusal)
+            note = started[0].review_note if as_text and started and isinstance(value, str) else ""
+            return f"{value}\n{note}" if note else value
 
         return call
 
     def blocking(*args: Any, **kwargs: Any) -> Any:
+        if is_async(inspect.unwrap(function)):
+            try:
+                require_no_loop()
+            except InvalidCall:
+                raise InvalidCall(f"{tool} is async behind a plain wrapper. Put @gated directly on it.") from None
         return client._do(flow(args, kwargs), terms.get("on_wait"))
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:

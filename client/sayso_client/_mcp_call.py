@@ -23,7 +23,6 @@ _WAITS_WITH_PROGRESS = 3600.0
 _PROGRESS_SECONDS = 5
 _EXPIRY_SECONDS = 3  # for Sayso to expire the request, before we withdraw it
 _REPORT_SECONDS = 10
-_SHOWN_CHARACTERS = 10_000
 # Nobody reviews `_meta`, so of what the client put there, only the protocol's own envelope goes on.
 _ENVELOPE = (types.PROTOCOL_VERSION_META_KEY, types.CLIENT_INFO_META_KEY, types.LOG_LEVEL_META_KEY)
 # These put a call off, or continue one with input that no reviewer saw.
@@ -164,12 +163,7 @@ class Call:
     async def _prepare(self, request: Request) -> None:
         if not _is_portable(request.arguments):
             raise NotDone("An approved number has more digits than MCP's SDK can send.")
-        if request.revision > 1:
-            shown = (await self._sayso.get(request.id)).arguments_json  # unlike the claim's, with secrets masked
-            cut = "…" if len(shown) > _SHOWN_CHARACTERS else ""
-            self._notes.append(f"The call was revised in review. Its arguments were: {shown[:_SHOWN_CHARACTERS]}{cut}")
-        if request.comment:
-            self._notes.append(f"Approved by {request.decided_by}, with this comment: {request.comment}")
+        self._notes += request.review_note.splitlines()
         if self._ticks:
             now = await self._upstream.find_tool(self._tool["name"], self._meta)
             if any(now.get(key) != self._tool.get(key) for key in ("inputSchema", "description")):

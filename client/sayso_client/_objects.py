@@ -11,6 +11,8 @@ Status = Literal[
     "pending", "approved", "rejected", "answered", "expired", "cancelled", "executing", "succeeded", "failed", "unknown"
 ]
 
+_SHOWN_CHARACTERS = 10_000
+
 
 class Options(TypedDict, total=False):
     """What any proposal may carry. None is the same as leaving it out."""
@@ -47,6 +49,18 @@ class Request:
         """The current revision's. A fraction is a float, or a Decimal if a float would round it."""
         arguments: dict[str, Any] = _json.loads(self.arguments_json)
         return arguments
+
+    @property
+    def review_note(self) -> str:
+        """What a model should be told of an edit or an approval's comment, without secrets. Empty if there is none."""
+        notes = []
+        if self.revision > 1:
+            shown = self.document.get("masked_arguments_json") or "(not shown)"
+            cut = "…" if len(shown) > _SHOWN_CHARACTERS else ""
+            notes.append(f"The call was revised in review. Its arguments were: {shown[:_SHOWN_CHARACTERS]}{cut}")
+        if self.comment:
+            notes.append(f"Approved by {self.decided_by}, with this comment: {self.comment}")
+        return "\n".join(notes)
 
 
 @dataclass(frozen=True, kw_only=True)

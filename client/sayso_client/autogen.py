@@ -83,7 +83,10 @@ class GatedWorkbench(Workbench):
                 return _error(name, f"There is no tool named {name}.")
             given = {} if arguments is None else arguments
             await self._client.call(name, given, effect, parameters=tool.get("parameters"), **self._terms)
-            return results[0]
+            if not (claimed and claimed.review_note):
+                return results[0]
+            note = TextResultContent(content=claimed.review_note)
+            return results[0].model_copy(update={"result": [*results[0].result, note]})
 
         # In a task of its own, so that a cancelled call can be told from a cancelled caller.
         task = asyncio.create_task(call())

@@ -154,7 +154,14 @@ class _Call:
         return result.content
 
     def success(self, output: Any) -> Any:
-        return self._result if self._claimed else self._message(output, "success")
+        if self._claimed is None:
+            return self._message(output, "success")
+        result, note = self._result, self._claimed.review_note
+        if not (note and isinstance(result, ToolMessage)):
+            return result
+        is_text = isinstance(result.content, str)
+        content = f"{result.content}\n{note}" if is_text else [*result.content, {"type": "text", "text": note}]
+        return result.model_copy(update={"content": content})
 
     def failure(self, error: Exception) -> ToolMessage:
         if self._claimed and isinstance(error, ToolError):

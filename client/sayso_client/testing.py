@@ -27,7 +27,7 @@ class FakeSayso:
 
     The real client runs, with no network. An instruction covers the requests that are pending and those to come, of
     one tool or of all, and the latest that fits counts. Waiting for a request that none covers fails the test. The
-    fake has no rules, leases or deadlines, and doesn't check arguments against their schema.
+    fake has no rules, leases or deadlines, and neither checks arguments against their schema nor masks secrets.
     """
 
     def __init__(self) -> None:
@@ -78,10 +78,8 @@ class FakeSayso:
         if document["status"] == "pending":
             document |= self._instruction_for(document)
             if edit := document.pop("edit", None):
-                document |= {
-                    "revision": 2,
-                    "arguments_json": _json.dumps(_json.loads(document["arguments_json"]) | edit),
-                }
+                edited = _json.dumps(_json.loads(document["arguments_json"]) | edit)
+                document |= {"revision": 2, "arguments_json": edited, "masked_arguments_json": edited}
 
     def _instruction_for(self, document: _Document) -> _Document:
         return next((changes for covers, changes in reversed(self._instructions) if covers(document)), {})

@@ -1,5 +1,7 @@
 """Brings a backup back. Until its recovery has begun, a mark in the data folder keeps every other command off it."""
 
+import json
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from agents.files.folder import sync_folder
+from agents.files.folder import sync_folder, write_whole
 from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file
 from approvals.actions.recover import begin_recovery
 from approvals.actors import OPERATOR
@@ -19,8 +21,11 @@ from approvals.models import AuditEntry, AuditHead
 from sayso.backups import databases
 from sayso.backups.archive import Manifest, unpack
 from sayso.backups.take import KEYS, RUNS
-from sayso.home import RESTORING, SetupError
+from sayso.home import RESTORING, SET_ASIDE, SetupError
 from sayso.management.base import migrate
+
+_SIGNING_KEY = "audit-key.pem"
+_SQLITE_FILES = ("sayso.db", "sayso.db-wal", "sayso.db-shm", "sayso.db-journal")
 
 
 @dataclass(frozen=True)
@@ -28,29 +33,30 @@ class Restored:
     manifest: Manifest
     in_doubt: int
     set_aside: Path | None
+    was_another_key: bool
 
 
 def restore(backup: Path, *, may_overwrite: bool) -> Restored:
-    home, replaced = Path(settings.SAYSO_HOME), _present_log()
-    has_data = replaced is not None or (home / RUNS).exists()
-    if has_data and not may_overwrite:
+    home = Path(settings.SAYSO_HOME)
+    # After a restore that was cut short, what is here now is the backup, and the mark says what it replaced.
+    earlier = _read_mark(home)
+    replaced = earlier["replaced"] if earlier else _present_log()
+    if not may_overwrite and (earlier or replaced is not None or (home / RUNS).exists()):
         raise SetupError(f"There is data in {home} or its database. To replace it, pass --overwrite.")
     with tempfile.TemporaryDirectory(dir=home, prefix=".restoring-") as folder:
         manifest = unpack(backup, staged := Path(folder))
         _check_fit(manifest, staged)
-        aside = (
-            Path(tempfile.mkdtemp(dir=home, prefix=f"replaced-{timezone.now():%Y%m%d-%H%M%S}-")) if has_data else None
-        )
-        if aside and connection.vendor == "postgresql":
+        names = (*KEYS, RUNS, latest_checkpoint_file().name, *_SQLITE_FILES * (connection.vendor == "sqlite"))
+        aside = Path(tempfile.mkdtemp(dir=home, prefix=f"{SET_ASIDE}{timezone.now():%Y%m%d-%H%M%S}-"))
+        if replaced is not None and connection.vendor == "postgresql":
             databases.snapshot(aside / databases.COPY["postgresql"])
-        (home / RESTORING).touch()
-        sync_folder(home)
+        mark = earlier or {"replaced": replaced, "aside": aside.name}
+        write_whole(home, RESTORING, [json.dumps(mark).encode()])
         if connection.vendor == "postgresql":
             databases.load_postgresql(staged / databases.COPY["postgresql"])
         connection.close()
-        for pattern in (*KEYS, RUNS, latest_checkpoint_file().name, *["sayso.db*"] * (connection.vendor == "sqlite")):
-            for path in list(home.glob(pattern)):
-                path.replace(aside / path.name) if aside else path.unlink()
+        for path in [path for pattern in names for path in home.glob(pattern)]:
+            path.replace(aside / path.name)
         for path in list(staged.iterdir()):
             path.replace(home / path.name)
     sync_folder(home)
@@ -60,7 +66,19 @@ def restore(backup: Path, *, may_overwrite: bool) -> Restored:
     checkpoint(actor=OPERATOR)
     (home / RESTORING).unlink()
     sync_folder(home)
-    return Restored(manifest, in_doubt, aside)
+    first_aside = home / mark["aside"]
+    keys = [folder / _SIGNING_KEY for folder in (first_aside, home)]
+    was_another_key = replaced is not None and keys[0].exists() and keys[0].read_bytes() != keys[1].read_bytes()
+    if [path.name for path in aside.iterdir()] == ["secret-key"] and replaced is None and not earlier:
+        shutil.rmtree(aside)  # the folder was empty, and this very command made that key
+    return Restored(manifest, in_doubt, first_aside if first_aside.exists() else None, was_another_key)
+
+
+def _read_mark(home: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((home / RESTORING).read_bytes()))
+    except FileNotFoundError:
+        return {}
 
 
 def _present_log() -> dict[str, Any] | None:
@@ -73,7 +91,9 @@ def _present_log() -> dict[str, Any] | None:
         head = AuditHead.objects.get()
     except DatabaseError:  # damaged, which is why it is being restored
         return {}
-    return {"log": head.log, "seq": head.seq, "hash": head.hash} if head.seq > 1 else None  # the first names its key
+    return (
+        {"log": str(head.log), "seq": head.seq, "hash": head.hash} if head.seq > 1 else None
+    )  # the first names its key
 
 
 def _check_fit(manifest: Manifest, staged: Path) -> None:

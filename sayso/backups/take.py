@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,6 +26,7 @@ from sayso.home import SetupError
 
 KEYS = ("secret-key", "audit-key*")
 RUNS = "runs"
+_FOLDER_BYTES = 600  # with a name and a data folder, it stays within what every system can open
 
 
 def take_backup(target: Path) -> Manifest:
@@ -65,10 +67,13 @@ def _keys() -> dict[Path, bytes]:
 
 def _files_of_runs(home: Path) -> Iterator[tuple[str, IO[bytes]]]:
     """No link is followed, since a command in a run's folder may make one at any moment."""
-    for top, folders, names, descriptor in (
-        os.fwalk(home / RUNS, onerror=_unless_gone) if (home / RUNS).is_dir() else ()
-    ):
-        place = Path(top).relative_to(home)
+    runs = (home / RUNS).resolve()  # the operator may keep it on another volume
+    for top, folders, names, descriptor in os.fwalk(runs, onerror=_unless_gone) if runs.is_dir() else ():
+        place = RUNS / Path(top).relative_to(runs)
+        if len(os.fsencode(place)) > _FOLDER_BYTES:
+            print(f"sayso: Left out, as its path is too long: {ascii(str(place))[:200]}", file=sys.stderr)
+            folders.clear()
+            continue
         if len(place.parts) == 2:  # beside a run's own files: what can be made again, or isn't whole
             folders[:] = [name for name in folders if name != "tables"]
             names = [name for name in names if not name.startswith("partial-") and not name.endswith(".lock")]

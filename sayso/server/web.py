@@ -104,6 +104,12 @@ async def _reading_from_disk(application: Any, scope: dict[str, Any], receive: A
         await application(scope, next_message, send)
 
 
+def _is_behind(protocol: Any) -> bool:
+    """Whether much of what was written to a connection has yet to leave."""
+    transport = protocol.transport
+    return len(getattr(transport, "dataBuffer", "")) + getattr(transport, "_tempDataLen", 0) > limits.MIB
+
+
 class _Backlog:
     """A socket's unread frames. Daphne would keep any number, so reading pauses while the application is behind."""
 
@@ -154,10 +160,10 @@ class WebServer(Server):
         return _Backlog(queue, protocol) if queue and scope["type"] == "websocket" else queue
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        """Daphne would take a download into memory as fast as the disk gives it, however slow the client."""
+        """Daphne would buffer a download or a socket's frames as fast as they come, however slow the client."""
         await super().handle_reply(protocol, message)
-        channel, deadline = getattr(protocol, "channel", None), time.monotonic() + _STALL_SECONDS
-        while message.get("more_body") and getattr(channel, "_waitingForTransport", False):
+        deadline = time.monotonic() + _STALL_SECONDS
+        while (message.get("more_body") or message["type"] == "websocket.send") and _is_behind(protocol):
             if self.connections.get(protocol, {}).get("disconnected", protocol not in self.connections):
                 return
             if time.monotonic() > deadline:

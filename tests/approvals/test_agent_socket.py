@@ -86,3 +86,6 @@ def test_a_socket_has_its_tokens_rights_and_rate(agent):
         assert heard(socket)["error"]["status"] == 401
         with pytest.raises(ConnectionClosed, match="4401"):
             heard(socket)
+    with agent() as socket:
+        revoke_token("bot", Token.objects.latest("pk").pk, actor=OPERATOR)
+        assert heard(socket, "{")["error"]["status"] == 401

@@ -294,7 +294,9 @@ def test_a_proxy_that_is_ended_never_runs_what_waited(gate, remote, python):
     assert remote.calls == []
 
 
-def test_the_example_over_stdio_from_its_start_to_a_crash(gate, portal, python, monkeypatch):
+def test_the_example_over_stdio_from_its_start_to_a_crash(gate, portal, python, monkeypatch, tmp_path):
+    saved = {"connections": {"desktop": {"url": gate.url, "token": gate.tokens["bot"]}}}
+    (tmp_path / "client.json").write_text(json.dumps(saved))
     monkeypatch.setenv("SHOP_KEY", "kept")
     monkeypatch.setenv("A_COPY", f"Bearer {gate.tokens['bot']}")
     configured = json.loads((ROOT / "client/examples/mcp/desktop.json").read_text())["mcpServers"]["shop"]["args"]

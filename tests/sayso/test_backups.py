@@ -1,5 +1,8 @@
 import json
+import re
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 from django.db import connection
@@ -69,6 +72,9 @@ def test_a_running_server_is_backed_up_into_another_folder_and_a_cut_restore_sta
 ):
     run = cast.finished(files={"a.txt": b"kept"})
     (run.folder.path / "link").symlink_to(server.home / "secret-key")
+    volume = (server.home / "runs").rename(tmp_path / "volume")
+    (server.home / "runs").symlink_to(volume)
+    run.folder.write("/".join(["x" * 200] * 4), [b"too deep"])
     key, request = public_key(), cast.file()
     server.start()
     backup = tmp_path / command("backup", tmp_path).stdout.strip()
@@ -85,6 +91,19 @@ def test_a_running_server_is_backed_up_into_another_folder_and_a_cut_restore_sta
     assert [path.name for path in run.folder.path.iterdir()] == ["a.txt"]
     command("restore", "--finish", home=elsewhere)
     assert (in_force().is_recovering, len(in_force().stops)) == (False, 1)
+
+
+def test_a_restore_deletes_nothing_and_a_repeated_one_still_names_what_was_lost(people, command, database, tmp_path):
+    command("backup", backup := tmp_path / "backup.zip")
+    command("audit", "rotate")
+    (kept := database.home / "sayso.db.broken").write_text("The operator's own copy.")
+    lost = AuditHead.objects.get()
+    command("restore", backup, "--overwrite", status=CRASH_STATUS, _SAYSO_CRASH_AT="restore:files")
+    said = command("restore", backup, "--overwrite").stdout
+    assert (cast.last_details("backup.restored")["replaced"]["seq"], kept.exists()) == (lost.seq, True)
+    assert "sayso audit rotate" in said
+    with closing(sqlite3.connect(re.search(r"is in (\S+)\. ", said)[1] + "/sayso.db")) as replaced:
+        assert replaced.execute("SELECT seq FROM approvals_audithead").fetchone() == (lost.seq,)
 
 
 def test_a_damaged_backup_is_named_and_changes_nothing(model, command, tmp_path):

@@ -14,7 +14,7 @@ def test_connect_saves_a_requesters_token_for_its_owner_alone(database, tmp_path
 
     printed = connect("one").stdout + connect("two").stdout
     saved = json.loads((path := tmp_path / "c/sayso/client.json").read_text())
-    assert (path.stat().st_mode & 0o777, saved["default"], [*saved["connections"]]) == (0o600, "two", ["one", "two"])
+    assert (path.stat().st_mode & 0o777, saved["default"], [*saved["connections"]]) == (0o600, "one", ["one", "two"])
     url, token = saved["connections"]["one"].values()
     assert (url, token_holder(token).user.roles, token in printed) == ("https://s.test", ["requester"], False)
 

@@ -22,18 +22,23 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="NAME", help="The agent's username.")
+        parser.add_argument("--default", action="store_true", help="Use it from now on wherever none is named.")
 
-    def handle(self, *args: Any, name: str, **options: Any) -> None:
+    def handle(self, *args: Any, name: str, default: bool, **options: Any) -> None:
         spec, path = UserSpec.read({"username": name, "roles": ["requester"]}), _client_file()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(path.with_name(f"{path.name}.lock")):
                 saved = _read(path)
                 saved["connections"][name] = {"url": public_url(), "token": _token_for(spec)}
-                _write(path, saved | {"default": name})
+                # Not unasked: running agents would become another requester, whose idempotency keys are all new.
+                saved["default"] = name if default else saved.get("default") or name
+                _write(path, saved)
         except OSError as error:
             raise InvalidInput(f"Can't write {path}: {error.strerror}. Set SAYSO_CLIENT_CONFIG to another.") from None
-        self.stdout.write(f"sayso-client now files its requests as {name}, at {public_url()}. Its token is in {path}")
+        self.stdout.write(f"The requester {name} is connected to {public_url()}. Its token is in {path}")
+        if saved["default"] != name:
+            self.stdout.write(f"The default is still {saved['default']}. Choose this one with SAYSO_CONNECTION={name}")
 
 
 def _token_for(spec: UserSpec) -> str:

@@ -11,6 +11,7 @@ from agents.erasure.leftovers import clear_leftovers
 from agents.erasure.selection import Work
 from approvals.actors import OPERATOR
 from approvals.traces import vacuum_is_brief
+from sayso.home import SET_ASIDE
 from sayso.management.base import SaysoCommand
 
 
@@ -32,6 +33,8 @@ class Command(SaysoCommand):
             problems = [] if dry_run else self._finish(options["vacuum"] or vacuum_is_brief())
         except OperationalError as error:
             problems = [f"The database failed: {str(error).strip().rstrip('.')}."]
+        for folder in sorted(settings.SAYSO_HOME.glob(f"{SET_ASIDE}*")):
+            self.stdout.write(f"Not erased: {folder}, which a restore set aside. Delete it yourself.")
         if problems:
             sys.exit(f"sayso: The erasure is not finished. {' '.join(problems)} Run this again.")
 

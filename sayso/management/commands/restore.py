@@ -13,7 +13,7 @@ from sayso.management.base import SaysoCommand
 
 _NEXT_STEPS = """\
 Everyone is signed out, the stop switch is on, and no rule allows anything. Next:
-  1. Start the server. Repeat any change to people, tokens and rules, and any erasure, that was made since.
+  1. Start the server. Repeat any change to people, tokens, rules and keys, and any erasure, that was made since.
   2. Settle what is under "Needs settling", by looking in the systems that the tools act on.
   3. Lift the stop switch. Once the runs and agents that were under way have caught up, run: sayso restore --finish"""
 
@@ -50,4 +50,6 @@ class Command(SaysoCommand):
         )
         if done.set_aside:
             self.stdout.write(f"What it replaced is in {done.set_aside}. Its log says what has run since.")
+        if done.was_another_key:
+            self.stdout.write("The backup's signing key is in force again. If it was retired, run: sayso audit rotate")
         self.stdout.write(_NEXT_STEPS)

@@ -16,8 +16,10 @@ from approvals.audit.export import as_jsonl
 from approvals.audit.format import line_of
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput
-from approvals.models import AuditEntry, AuditHead, Revision
+from approvals.models import AuditEntry, AuditHead, Decision, Revision
 from approvals.moments import read_moment
+from approvals.text import as_cell
+from approvals.transactions import rehearsing
 from tests.support import cast
 from tests.support.cast import exported, exported_lines, file, refund_of, vote
 from tests.support.server import sayso
@@ -191,3 +193,30 @@ def test_the_evidence_has_each_revision_rule_version_vote_and_hash(people, brows
     assert [text for text in ("pin-4711", "differs from", "doesn't match") if text in page] == []
     Revision.objects.filter(number=1).update(matches=[])
     assert "differs from" in browse("audrey").get(f"{request.get_absolute_url()}/evidence").text
+
+
+def test_no_formula_follows_a_semicolon_or_a_line_break():
+    assert as_cell("x;=1+1;\n@A1\n- a list") == "x;'=1+1;\n'@A1\n- a list"
+
+
+def test_a_later_result_does_not_show_an_earlier_calls_secret(model, api):
+    cast.http_tool(model, "refund", parameters={"properties": {"pin": {"writeOnly": True}}})
+    model.turns, model.on_effect = (
+        [[call("refund", {"pin": "pin-4711"})], [call("look_up", {})]],
+        lambda effect: (200, "pin-4711"),
+    )
+    vote(cast.pending(cast.start())[0])
+    cast.work()
+    assert b"pin-4711" not in exported() + exported("csv", "requests") + api("audrey", "GET /requests").content
+
+
+def test_the_evidence_flags_a_changed_vote_and_stripped_details(people, browse):
+    request = vote(file())
+    path, entries = f"{request.get_absolute_url()}/evidence", AuditEntry.objects.filter(request=request.pk)
+    with rehearsing():
+        Decision.objects.update(actor="ben")
+        assert "differs from" in browse("audrey").get(path).text
+    with rehearsing():
+        entries.update(details="", salt="")
+        page = browse("audrey").get(path).text
+        assert ("differs from" in page, "content has been erased" in page) == (True, False)
