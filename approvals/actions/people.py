@@ -92,6 +92,7 @@ def store_user(user: User | None, spec: UserSpec, *, actor: Actor) -> Saved:
     """Inside an action that has checked the actor."""
     before = describe_user(user) if user else None
     user = user or User(username=spec.username, password=make_password(None))
+    stored = dict(vars(user))
     for role in Role.values:
         setattr(user, f"is_{role}", role in spec.roles)
     user.email, user.require_totp = spec.email or "", spec.require_totp
@@ -101,7 +102,8 @@ def store_user(user: User | None, spec: UserSpec, *, actor: Actor) -> Saved:
         user.oidc_subject = ""
     elif user.has_usable_password():
         user.set_unusable_password()
-    user.save()
+    if before is None or vars(user) != stored:
+        user.save()
     groups = list(Group.objects.filter(name__in=spec.groups))
     if user.is_active:
         refuse_retired("groups", *groups)

@@ -3,6 +3,7 @@ import pytest
 from tests.support.upstream import call, completion
 
 REFUND = {"order": "A-17", "amount": 42.5}
+EDITED = 'Refunded 5.0 on A-17.\nThe call was revised in review. Its arguments were: {"amount":5,"order":"A-17"}'
 REJECTED = "The call to refund was rejected by ana, and was not run. Reason: Once is enough."
 
 
@@ -42,7 +43,7 @@ def test_a_gated_function_is_an_ordinary_tool(start, gate, model, environment, e
     program = start(environment, f"examples/{example}")
     edit_one_and_reject_one(program, gate)
     assert program.refunds() == ["REFUND A-17 5.0"]
-    assert model.told == ["Refunded 5.0 on A-17.", REJECTED]
+    assert model.told == [EDITED, REJECTED]
     [offered] = model.prompts[0].json["tools"]
     assert offered["function"]["description"] == "Refunds an amount on an order."
     assert offered["function"]["parameters"]["properties"]["amount"]["type"] == "number"
@@ -61,7 +62,7 @@ def test_an_autogen_chat_has_its_calls_and_its_questions_in_the_queue(start, gat
     gate.decide(question["id"], "answer", answer="No, thanks.")
     gate.decide(program.pending("question")["id"], "reject", comment="Enough.")
     assert program.refunds() == ["REFUND A-17 5.0"]
-    assert model.told == ["Refunded 5.0 on A-17.", REJECTED]
+    assert model.told == [EDITED, REJECTED]
     assert len(model.prompts) == 4
     assert model.prompts[-1].json["messages"][-1]["content"] == "No, thanks."
 
@@ -74,7 +75,7 @@ def test_an_ag2_agent_has_its_calls_and_its_questions_in_the_queue(start, gate, 
     assert question["summary"] == "Anything else?"
     gate.decide(question["id"], "answer", answer="No, thanks.")
     assert program.refunds() == ["REFUND A-17 5.0"]
-    assert model.told == ["Refunded 5.0 on A-17.", REJECTED, "No, thanks."]
+    assert model.told == [EDITED, REJECTED, "No, thanks."]
 
 
 def test_a_graph_resumed_by_new_processes_and_by_two_at_once_runs_its_call_once(start, gate, model):
@@ -94,7 +95,7 @@ def test_a_graph_resumed_by_new_processes_and_by_two_at_once_runs_its_call_once(
     racers = [run(), run()]
     assert [line for racer in racers for line in racer.refunds()] == ["REFUND A-17 5.0"]
     assert all("Anything else?" in racer.output() for racer in racers)
-    assert model.told == ["Refunded 5.0 on A-17."]
+    assert model.told == [EDITED]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,10 @@ def test_a_team_runs_what_was_approved_and_hears_what_was_not(gate, reference, f
 
     assert run(scene()).messages[-1].content == "No."
     assert shop.refunds == [("A", 5)]
-    assert model.told == ["Refunded 5.0.", "The call to refund was rejected by ana, and was not run. Reason: Not B."]
+    assert model.told == [
+        'Refunded 5.0.\nThe call was revised in review. Its arguments were: {"amount":5,"order":"A"}',
+        "The call to refund was rejected by ana, and was not run. Reason: Not B.",
+    ]
 
 
 def test_the_model_hears_of_bad_arguments(gate):

@@ -176,4 +176,5 @@ def test_the_two_clients_have_the_same_methods():
 
 
 def test_the_package_shows_only_its_public_names():
-    assert {name for name in vars(sayso_client) if not name.startswith("_")} - {"testing"} == set(sayso_client.__all__)
+    shown = {name for name, value in vars(sayso_client).items() if not inspect.ismodule(value)}
+    assert {name for name in shown if not name.startswith("_")} == set(sayso_client.__all__)

@@ -87,11 +87,11 @@ def _matters(table, assignments):
 
 
 def _caller():
-    """The product's line that wrote. None if a test or a migration did."""
+    """The product's line that wrote. None if a test or a migration did, or the clean-up after a recorded erasure."""
     frame = sys._getframe(2)
     while frame:
         name = frame.f_code.co_filename
-        if "migrations" in name or (name.startswith(_TESTS) and name != __file__):
+        if "migrations" in name or name.endswith("/traces.py") or (name.startswith(_TESTS) and name != __file__):
             return None
         if name.startswith(_PRODUCT) and not name.endswith(("prepared.py", "sqlite/base.py")):
             return f"{name}:{frame.f_lineno}"

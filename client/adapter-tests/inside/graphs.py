@@ -81,7 +81,8 @@ class Blocking(unittest.TestCase):
         assert ran == []
         reviewer.decide(second, "reject", comment="Not Ben.")
         paid, refused = told(self.invoke(None))
-        assert (paid, ran) == ("Paid ana.", [("ana", 7)])
+        assert ran == [("ana", 7)]
+        assert paid.startswith("Paid ana.\nThe call was revised in review.")
         assert "Not Ben." in refused
 
     def test_a_replay_or_a_fork_gets_the_stored_result(self):

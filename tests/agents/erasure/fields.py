@@ -46,6 +46,7 @@ NO_CONTENT = {
     "Recollection": "episodes tools method",
     "UsageDay": "assistant model first_token_times latencies",
     "Leftover": "kind",
+    "Heartbeat": "host slots",
 }
 # People and configuration, which are never erased.
 SET_UP = {
