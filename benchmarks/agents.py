@@ -112,7 +112,7 @@ def main() -> None:
         sayso.apply(rules=[{"name": "lookups", "when": 'tool == "_look_up"', "then": "allow"}])
         with sayso.serving():
             print("A call that a rule allows, through the client:", allowed_calls(sayso), flush=True)
-            proposals = ({"tool": "refund", "arguments": {"order": f"A-{n}"}} for n in range(AGENTS + SAMPLES))
+            proposals = ({"tool": "pay", "arguments": {"order": f"A-{n}"}} for n in range(AGENTS + SAMPLES))
             requests = [sayso.call("bot", "POST /requests", proposal)["id"] for proposal in proposals]
         for waiter in (by_socket, by_long_poll):
             with sayso.serving() as server:
