@@ -72,6 +72,8 @@ def read_lines(path: Path) -> list[Any]:
         raise InvalidInput(f"It can't be read: {error.strerror}.") from None
     if len(content) > _FILE_CHARACTERS:
         raise TooLarge(f"It is over the limit of {_FILE_CHARACTERS:,} characters.")
+    if fenced := re.fullmatch(r"```\w*\n(.*\n)```", content.strip(), re.DOTALL):  # pasted from a chat
+        content = fenced[1]
     if path.suffix.lower() == ".txt":
         return [line.strip() for line in content.split("\n") if line.strip()]
     header = re.search(r'^(?:[^\n]{0,200}?([,;\t]))? *"?goal"? *(?:([,;\t])|$)', content, re.IGNORECASE | re.MULTILINE)

@@ -86,8 +86,9 @@ def test_the_examples_can_be_read(people):
         'goal,expect\n"Café, please",ok\nTwo,\n'.encode(),
         "Goals of 2026\r\n\r\nEXPECT;Goal\r\nok;Café, please\r\n;\r\n;Two\r\n".encode("cp1252"),
         "goal\texpect\nCafé, please\tok\nTwo".encode("utf-16"),
+        '```csv\ngoal,expect\n"Café, please",ok\nTwo,\n```\n'.encode(),
     ],
-    ids=["clean", "spreadsheet", "tabs"],
+    ids=["clean", "spreadsheet", "tabs", "code fence"],
 )
 def test_a_table_of_goals_is_read_however_it_was_saved(tmp_path, content):
     (path := tmp_path / "goals.csv").write_bytes(content)
