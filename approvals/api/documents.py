@@ -17,9 +17,9 @@ from approvals.rules.demands import Demands
 def request_document(request: Request, reader: User, *, revealed: bool = False) -> dict[str, Any]:
     """Secrets are masked, except for the outside agent that sent them and will execute it."""
     revision = request.current
-    arguments, output = revision.arguments_json, request.output or "null"
+    arguments, output, masked = revision.arguments_json, request.output or "null", shown_json(request)
     if not (revealed or filed_by(reader, request)):
-        arguments, output = shown_json(request), without_secrets(request, output)
+        arguments, output = masked, without_secrets(request, output)
     arguments = arguments or "{}"  # once erased
     return {
         "id": str(request.pk),
@@ -33,7 +33,7 @@ def request_document(request: Request, reader: User, *, revealed: bool = False) 
         "revision": revision.number,
         "arguments": Verbatim(arguments),
         "arguments_json": arguments,
-        "masked_arguments_json": shown_json(request) or "{}",
+        "masked_arguments_json": masked or "{}",
         "facts": revision.facts.values,
         "fact_errors": revision.facts.errors,
         "rules": revision.matches,

@@ -91,9 +91,9 @@ def _present_log() -> dict[str, Any] | None:
         head = AuditHead.objects.get()
     except DatabaseError:  # damaged, which is why it is being restored
         return {}
-    return (
-        {"log": str(head.log), "seq": head.seq, "hash": head.hash} if head.seq > 1 else None
-    )  # the first names its key
+    if head.seq <= 1:  # the first entry only names the log's key
+        return None
+    return {"log": str(head.log), "seq": head.seq, "hash": head.hash}
 
 
 def _check_fit(manifest: Manifest, staged: Path) -> None:
