@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from approvals import limits
 from sayso.databases import database_settings, require_extra
 from sayso.home import open_home, public_origin, secret_key
+from sayso.logs import logging_settings
 from sayso.retention import retention_days
 from sayso.services import mail_settings, oidc_settings, proxy_count
 
@@ -164,13 +165,4 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Django warns of every 4xx with its path, and a sign-in link's path is its secret.
-    # Apprise's warnings may hold a service's token. They go to the delivery log instead, without it.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "apprise": {"propagate": False}},
-}
+LOGGING = logging_settings()
