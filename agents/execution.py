@@ -4,11 +4,14 @@ import logging
 import queue
 import secrets
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 from uuid import UUID
 
-from django.db import close_old_connections, connections
+from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connections
 from django.utils import timezone
 
 from agents.heartbeat import renewing
@@ -26,12 +29,15 @@ logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 0.5  # lets a tool's own timeout speak first, as it knows whether anything was sent
 _SAFE_LEASE_SECONDS = 20
+_PATIENCE_SECONDS = 300
+
+Answer = TypeVar("Answer")
 
 
 def execute(request_id: UUID) -> None:
     lease = Lease(attempt=secrets.token_hex(16))
     try:
-        request, tool = claim_with_tool(request_id, lease, actor=WORKER)
+        request, tool = _patiently(partial(claim_with_tool, request_id, lease, actor=WORKER))
     except (NotClaimable, Stopped):
         return
     assert tool
@@ -93,9 +99,27 @@ class _Attempt:
         assert self._request.due_at
         # Nothing takes a lease away before it ends, so a young one needs no query.
         is_young = (self._request.due_at - timezone.now()).total_seconds() > _SAFE_LEASE_SECONDS
-        if self._first_word.locked() or not (is_young or renew(self._request.pk, self._lease)):
+        is_held = is_young or _patiently(partial(renew, self._request.pk, self._lease))
+        if self._first_word.locked() or not is_held:
             raise NotDone("The worker's time ran out before the call was sent.")
 
     def _report(self, result: Result) -> None:
         with suppress(ConflictingResult):  # it is on the record, which is all that can be done
-            settle(self._request.pk, result, actor=WORKER, attempt=self._lease.attempt)
+            _patiently(partial(settle, self._request.pk, result, actor=WORKER, attempt=self._lease.attempt))
+
+
+def _patiently(action: Callable[[], Answer]) -> Answer:
+    """Waits out a restart of the database, or a full disk, which would otherwise leave a person an `unknown` to settle.
+
+    A claim and a result may both be sent again, if it is unclear whether they were committed.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return action()
+        except (InterfaceError, InternalError, OperationalError) as error:
+            if time.monotonic() > deadline:
+                raise
+            logger.warning("The database took no write, so it will be tried again: %s", describe(error))
+            close_old_connections()
+            time.sleep(1)

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.erasure.retention import Retention
+from agents.erasure import retention
 from agents.models import MemoryScope, Run, RunStatus
 from agents.wakeups import wake_executor, wake_lane, wake_run, wake_scope
 from approvals import sweep as gate
@@ -39,7 +39,7 @@ class Sweep:
     def __init__(self) -> None:
         self._executors, self._runs = _Reminders(wake_executor), _Reminders(wake_run)
         self._lanes, self._scopes = _Reminders(wake_lane), _Reminders(wake_scope)
-        self._retention, self._next_chores = Retention(), 0.0
+        self._next_chores = 0.0
 
     def recover(self) -> None:
         """For the one-process server as it starts: whoever held a worker's lease died with the last one."""
@@ -57,7 +57,7 @@ class Sweep:
             self._next_chores = time.monotonic() + _CHORES_SECONDS
             gate.checkpoint_if_due()
             outbox.tidy()
-            self._retention.look()
+            retention.look_for_work()
         fan_out()
         self._lanes.remind(outbox.due_lanes())
         self._scopes.remind(_due_scopes(timezone.now()))

@@ -11,7 +11,7 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 
 # An approved action never waits behind slow model calls, or a dead mail server.
-ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
+QUEUES = ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE = "actions", "runs", "deliveries"
 EXECUTE, ADVANCE, DELIVER, INDEX = "sayso.execute", "sayso.advance", "sayso.deliver", "sayso.index"
 RETAIN = "sayso.retain"
 

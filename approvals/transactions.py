@@ -1,8 +1,8 @@
 """The transaction that every action runs in."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from uuid import UUID
 
@@ -17,6 +17,7 @@ class _State(threading.local):
 
 
 _state = _State()
+_writer = threading.Lock()
 
 
 @contextmanager
@@ -35,7 +36,8 @@ def writing(name: str) -> Iterator[None]:
             head.seq, head.hash = seq, last_hash  # the savepoint took its entries with it
             raise
         return
-    with transaction.atomic():
+    with _one_at_a_time() as let_next_in, transaction.atomic():
+        transaction.on_commit(let_next_in)
         _state.head = head = _lock_head()
         seq = head.seq
         transaction.on_commit(partial(fault_point, f"{name}:after"))
@@ -47,6 +49,18 @@ def writing(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
         fault_point(f"{name}:before")
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[Callable[[], None]]:
+    """Only one thread of a process queues for the head in PostgreSQL. Were the process to freeze, each that queued
+    there would get the lock in turn, and keep it until its session timed out. SQLite's backend has a lock of its own.
+    """
+    with ExitStack() as held:
+        if connection.vendor == "postgresql" and not connection.in_atomic_block:
+            connection.ensure_connection()  # first, or the holder might wait for one that those behind it have
+            held.enter_context(_writer)
+        yield held.close
 
 
 class _RehearsalOver(Exception):

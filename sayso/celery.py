@@ -10,7 +10,14 @@ def new_app() -> Celery:
     app.conf.update(
         broker_url=settings.SAYSO_REDIS_URL or "memory://localhost",
         broker_transport=None if settings.SAYSO_REDIS_URL else "sayso.server.broker:Transport",
-        broker_transport_options={"global_keyprefix": "sayso:", "socket_connect_timeout": 1, "max_retries": 0},
+        broker_transport_options={
+            "global_keyprefix": "sayso:",
+            "socket_connect_timeout": 1,
+            "socket_timeout": 5,
+            "socket_keepalive": True,
+            "max_retries": 0,
+            "ack_emulation": False,  # Redis would keep each message until it is acknowledged
+        },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         task_ignore_result=True,

@@ -11,6 +11,8 @@ _USAGE = """\
 usage: sayso COMMAND [--demo] [...]
 
   serve                  Run the web app, the worker and the sweep
+  web, worker            Run one part of a cluster, on PostgreSQL and Redis
+  migrate                Make the database ready for a cluster
   apply FILE             Create or update what a YAML or JSON file names
   dump                   Print the configuration, as apply reads it
   rules ACTION FILE      test expected outcomes, or replay a change over past requests

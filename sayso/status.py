@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from agents.models import Run, RunStatus
-from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, RUNS_QUEUE
+from agents.wakeups import QUEUES
 from approvals.audit.vocabulary import Action
 from approvals.live.follower import last_seq
 from approvals.models import AuditEntry, Delivery, Executor, Heartbeat, Request, Status
@@ -30,7 +30,7 @@ def status(hidden_tools: Collection[str]) -> dict[str, Any]:
     checkpoint, backup = _latest(Action.CHECKPOINT), _latest(Action.BACKED_UP)
     return {
         "heartbeats": heartbeats,
-        "unserved": [queue for queue in (ACTIONS_QUEUE, RUNS_QUEUE, DELIVERIES_QUEUE) if queue not in served],
+        "unserved": [queue for queue in QUEUES if queue not in served],
         "backlog": _backlog(hidden_tools),
         "is_partial": bool(hidden_tools),
         "failed": Delivery.objects.filter(status=Delivery.Status.FAILED).count(),

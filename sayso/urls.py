@@ -15,7 +15,7 @@ from approvals.api import stops as stops_api
 from approvals.api.description import LocalDocs
 from approvals.api.protocol import new_api
 from approvals.oversight import views as oversight
-from approvals.views import account, audit, deciding, editing, evidence, health, queue, stops
+from approvals.views import account, audit, deciding, editing, evidence, queue, stops
 from sayso.admin import site
 
 api = new_api(title="Sayso", version="1", docs=LocalDocs())
@@ -75,6 +75,5 @@ urlpatterns = [
     path("accounts/", include("approvals.signin.urls")),
     path("admin/", site.urls),
     path("api/v1/", api.urls),
-    path("healthz", health.healthz, name="health"),
     *([path("demo/", include("sayso.demo.urls"))] if settings.SAYSO_DEMO else []),
 ]

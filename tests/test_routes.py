@@ -62,7 +62,6 @@ ROUTES = {
     "POST desk/<request>/handover": (ITS_REVIEWERS, {"to": "fay"}),
     "GET desk/<request>/standing": ITS_REVIEWERS,
     "GET strings.js": ANYONE,
-    "GET healthz": ANYONE,
     "GET runs": READERS,
     "GET runs/new": "302 403 403 200 200 403 403 403",
     "POST runs/new": ("302 403 403 302 302 403 403 403", {"assistant": "support", "task": "Hi."}),

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 
 from approvals.audit.vocabulary import SET_UP
 from approvals.live.database import in_thread
-from approvals.live.wakeups import GROUP, announcer
+from approvals.live.wakeups import GROUP
 from approvals.models import AuditEntry, AuditHead
 from approvals.prepared import prepared
 
@@ -71,7 +71,7 @@ class Follower:
 
     async def _start(self) -> None:
         self._seq = await in_thread(last_seq)
-        self._tasks = [asyncio.create_task(job) for job in (announcer().run(), self._hear(), self._follow())]
+        self._tasks = [asyncio.create_task(job) for job in (self._hear(), self._follow())]
 
     async def _hear(self) -> None:
         layer = get_channel_layer()

@@ -23,6 +23,16 @@ Application = Callable[[Message, Receive, Send], Awaitable[None]]
 
 _ONE_OBJECT = re.compile(r"/api/v1/\w+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
+_waiters: set[asyncio.Event] = set()
+_ending = asyncio.Event()
+
+
+def end_long_polls() -> None:
+    """For a process that drains: each is answered as if its time were up, and so is any that comes later."""
+    _ending.set()
+    for changed in _waiters:
+        changed.set()
+
 
 class LongPolls:
     def __init__(self, inner: Application) -> None:
@@ -37,10 +47,12 @@ class LongPolls:
         changed = asyncio.Event()
         gone = asyncio.create_task(_disconnection(receive))
         gone.add_done_callback(lambda _: changed.set())
+        _waiters.add(changed)
         try:
             with follower().listening(UUID(found[1]), lambda _: changed.set()):
                 await self._hold(scope, send, changed, gone)
         finally:
+            _waiters.discard(changed)
             gone.cancel()
 
     async def _hold(self, scope: Message, send: Send, changed: asyncio.Event, gone: asyncio.Task[None]) -> None:
@@ -49,7 +61,7 @@ class LongPolls:
         while not gone.done():
             changed.clear()
             messages, wait = await self._ask(scope)
-            if clock() >= began + wait:
+            if clock() >= began + wait or _ending.is_set():
                 for message in messages:
                     await send(message)
                 return

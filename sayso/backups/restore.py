@@ -22,7 +22,7 @@ from sayso.backups import databases
 from sayso.backups.archive import Manifest, unpack
 from sayso.backups.take import KEYS, RUNS
 from sayso.home import RESTORING, SET_ASIDE, SetupError
-from sayso.management.base import migrate
+from sayso.schema import migrate
 
 _SIGNING_KEY = "audit-key.pem"
 _SQLITE_FILES = ("sayso.db", "sayso.db-wal", "sayso.db-shm", "sayso.db-journal")

@@ -4,10 +4,7 @@ import sys
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandParser, call_command
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.core.management import BaseCommand, CommandParser
 
 from approvals.actions.checkpoint import adopt_key
 from approvals.actions.people import active_user
@@ -15,6 +12,7 @@ from approvals.actors import OPERATOR
 from approvals.errors import InvalidInput, Refusal
 from approvals.models import User
 from sayso.home import SetupError, require_whole
+from sayso.schema import migrate
 
 _DJANGO_OPTIONS = "--version --verbosity --settings --pythonpath --traceback --no-color --force-color --skip-checks"
 
@@ -46,32 +44,6 @@ class SaysoCommand(BaseCommand):
     def prepare(self) -> None:
         require_whole(settings.SAYSO_HOME)
         migrate()
-
-
-def migrate() -> None:
-    with FileLock(settings.SAYSO_HOME / "migrate.lock"):
-        try:
-            _connect()
-            executor = MigrationExecutor(connection)
-        except DatabaseError as error:
-            cause = " ".join(str(error).split()).rstrip(".?") + "."
-            is_a_file = connection.vendor == "sqlite"
-            mending = "Check SAYSO_HOME." if is_a_file else "Start PostgreSQL, or correct SAYSO_DATABASE_URL."
-            raise SetupError(f"Can't open the database: {cause} {mending}") from None
-        loader = executor.loader
-        if any(
-            app == "approvals" or app == "agents" for app, _ in loader.applied_migrations.keys() - loader.graph.nodes
-        ):
-            raise SetupError("A later version of Sayso wrote this database. Upgrade Sayso to open it.")
-        if executor.migration_plan(loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
-def _connect() -> None:
-    if connection.vendor == "postgresql":
-        # Not through the pool, which would keep trying and then report only that it had timed out.
-        with connection.wrap_database_errors:
-            connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
 
 
 def chosen_requester(username: str | None) -> User:

@@ -1,1 +1,1 @@
-"""Daphne, Celery and the sweep in one process."""
+"""The processes that stay up: Daphne, Celery and the sweep, together or apart."""

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,11 @@ from daphne.server import Server  # isort: skip (it must install Twisted's react
 
 from daphne.http_protocol import HTTPFactory, WebRequest
 from twisted.internet import reactor
+from twisted.internet.defer import Deferred
 
 from approvals import limits
 from approvals.errors import TooLarge
+from approvals.live.longpoll import end_long_polls
 from sayso.home import SetupError
 
 _LINGER_SECONDS, _STALL_SECONDS = 10, 60
@@ -104,10 +106,10 @@ async def _reading_from_disk(application: Any, scope: dict[str, Any], receive: A
         await application(scope, next_message, send)
 
 
-def _is_behind(protocol: Any) -> bool:
-    """Whether much of what was written to a connection has yet to leave."""
+def _unsent(protocol: Any) -> int:
+    """How much of what was written to a connection has yet to leave."""
     transport = protocol.transport
-    return len(getattr(transport, "dataBuffer", "")) + getattr(transport, "_tempDataLen", 0) > limits.MIB
+    return len(getattr(transport, "dataBuffer", "")) + getattr(transport, "_tempDataLen", 0)
 
 
 class _Backlog:
@@ -134,7 +136,16 @@ class _Backlog:
 
 
 class WebServer(Server):
-    def __init__(self, application: Any, host: str, port: int, on_listening: Callable[[int], None]) -> None:
+    """Without a port it is only an event loop that waits for a signal. `on_started` is given the bound port."""
+
+    def __init__(
+        self,
+        application: Any,
+        host: str,
+        port: int | None,
+        on_started: Callable[[int], None],
+        on_stopping: Callable[[], Coroutine[Any, Any, None]],
+    ) -> None:
         interface = host.replace(":", r"\:")
         super().__init__(
             partial(_reading_from_disk, application),
@@ -144,14 +155,37 @@ class WebServer(Server):
             # A frame that is somewhat too large is answered with an error. Past this, its socket is closed.
             websocket_max_message_size=2 * limits.BODY_BYTES,
             websocket_max_frame_size=2 * limits.BODY_BYTES,
+            ready_callable=lambda: on_started(self._port.getHost().port if self._port else 0),
         )
-        self._on_listening = on_listening
+        if port is None:
+            self.endpoints.clear()
+        self._on_stopping = on_stopping
+        self._port: Any = None
         self._failure: Exception | None = None
+        self._is_draining = False
 
     def run(self) -> None:
         super().run()
         if self._failure:
             raise self._failure
+
+    def take_no_more(self) -> None:
+        """Long polls get the present answer. Sockets stay until the end, and their clients then connect elsewhere."""
+        self._is_draining = True
+        if self._port:
+            self._port.stopListening()
+        end_long_polls()
+
+    def is_busy(self) -> bool:
+        requests = {each: state for each, state in self.connections.items() if isinstance(each, WebRequest)}
+        return any(
+            "disconnected" not in state or (request.transport and _unsent(request))
+            for request, state in requests.items()
+        )
+
+    def kill_all_applications(self) -> Any:
+        """Daphne calls this on SIGTERM or Ctrl-C, and goes on serving until its result is there."""
+        return Deferred.fromFuture(asyncio.ensure_future(self._on_stopping()))
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if getattr(protocol, "_received", 0) > limits.BODY_BYTES:  # Daphne would read all of it into memory
@@ -161,9 +195,11 @@ class WebServer(Server):
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """Daphne would buffer a download or a socket's frames as fast as they come, however slow the client."""
+        if self._is_draining and message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], (b"connection", b"close")]
         await super().handle_reply(protocol, message)
         deadline = time.monotonic() + _STALL_SECONDS
-        while (message.get("more_body") or message["type"] == "websocket.send") and _is_behind(protocol):
+        while (message.get("more_body") or message["type"] == "websocket.send") and _unsent(protocol) > limits.MIB:
             if self.connections.get(protocol, {}).get("disconnected", protocol not in self.connections):
                 return
             if time.monotonic() > deadline:
@@ -172,12 +208,7 @@ class WebServer(Server):
             await asyncio.sleep(0.005)
 
     def listen_success(self, port: Any) -> None:
-        port.factory = _Factory(self)
-        try:
-            self._on_listening(port.getHost().port)
-        except Exception as error:
-            self._failure = error
-            self.stop()
+        self._port, port.factory = port, _Factory(self)
 
     def listen_error(self, failure: Any) -> None:
         error = failure.value

@@ -1,52 +1,67 @@
-"""Real Celery workers and the sweep, as threads of the server's process."""
+"""Real Celery workers, one for each queue, and the sweep, as threads of one process."""
 
 import logging
+import os
 import socket
 import threading
 import time
+from collections.abc import Collection
+from contextlib import suppress
 
-from celery.worker import WorkController, state
-from django.db import close_old_connections
+from celery.worker import WorkController
+from django.db import Error, close_old_connections
 
 from agents.sweep import SWEEP_SECONDS, Sweep
-from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, EXECUTE, RUNS_QUEUE, run_was_put_off
+from agents.wakeups import ACTIONS_QUEUE, DELIVERIES_QUEUE, RUNS_QUEUE, run_was_put_off
 from approvals.models.heartbeats import BEAT_SECONDS, Heartbeat
 from sayso.celery import new_app
+from sayso.server.pool import Pool
 
 logger = logging.getLogger(__name__)
 
 _GATHER_SECONDS = 0.01
-_DRAIN_SECONDS = 10.0
 _DELIVERY_SLOTS = 8
 
 
 class Workers:
-    def __init__(self, *, action_slots: int, run_slots: int) -> None:
-        self._sweep = Sweep()
-        self._sweep.recover()
-        self._stopping = threading.Event()
-        self._slots = {ACTIONS_QUEUE: action_slots, RUNS_QUEUE: run_slots, DELIVERIES_QUEUE: _DELIVERY_SLOTS}
-        self._workers = [_worker(queue, slots) for queue, slots in self._slots.items()]
+    def __init__(self, queues: Collection[str], *, action_slots: int, run_slots: int, is_alone: bool) -> None:
+        self._sweep, self._is_alone = Sweep(), is_alone
+        if is_alone:
+            self._sweep.recover()
+        self._name = socket.gethostname() if is_alone else f"{socket.gethostname()}/{os.getpid()}"
+        slots = {ACTIONS_QUEUE: action_slots, RUNS_QUEUE: run_slots, DELIVERIES_QUEUE: _DELIVERY_SLOTS}
+        self._slots = {queue: slots[queue] for queue in queues}
+        self._workers = {queue: _worker(queue, slots) for queue, slots in self._slots.items()}
         self._threads = {
             queue: threading.Thread(target=worker.start, name=worker.hostname, daemon=True)
-            for queue, worker in zip(self._slots, self._workers, strict=True)
+            for queue, worker in self._workers.items()
         }
+        self._sweeper = threading.Thread(target=self._keep_sweeping, name="sweep", daemon=True)
+        self._stopping = threading.Event()
         self._next_beat = 0.0
 
     def start(self) -> None:
-        for thread in self._threads.values():
+        for thread in (*self._threads.values(), self._sweeper):
             thread.start()
-        threading.Thread(target=self._keep_sweeping, name="sweep", daemon=True).start()
 
-    def drain(self) -> None:
-        """Starts nothing new, and gives running tools a moment to finish, so that they don't end as `unknown`."""
+    def are_alive(self) -> bool:
+        threads = (*self._threads.values(), self._sweeper)
+        return self._stopping.is_set() or all(thread.is_alive() for thread in threads)
+
+    def take_no_more(self) -> None:
         self._stopping.set()
-        for worker in self._workers:
-            worker.pool.executor.shutdown(wait=False, cancel_futures=True)
-            worker.pool.on_apply = lambda *task, **options: None
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        while time.monotonic() < deadline and any(task.name == EXECUTE for task in list(state.active_requests)):
-            time.sleep(0.05)
+        for worker in self._workers.values():
+            worker.pool.close_for_good()
+
+    def is_busy(self) -> bool:
+        """A tool that is cut short ends as `unknown`. Anything else only waits out its lease, or for the next start."""
+        queues = [ACTIONS_QUEUE] if self._is_alone else self._workers
+        return any(self._workers[queue].pool.busy for queue in queues)
+
+    def sign_off(self) -> None:
+        """So that it isn't taken for a worker that has gone silent."""
+        with suppress(Error):
+            Heartbeat.objects.filter(host=self._name).delete()
 
     def _keep_sweeping(self) -> None:
         while not self._stopping.is_set():
@@ -70,7 +85,7 @@ class Workers:
         if time.monotonic() >= self._next_beat:
             self._next_beat = time.monotonic() + BEAT_SECONDS
             alive = {queue: slots for queue, slots in self._slots.items() if self._threads[queue].is_alive()}
-            Heartbeat.beat(socket.gethostname(), alive)
+            Heartbeat.beat(self._name, alive)
 
 
 def _worker(queue: str, slots: int) -> WorkController:
@@ -79,7 +94,7 @@ def _worker(queue: str, slots: int) -> WorkController:
     worker: WorkController = app.WorkController(
         hostname=f"{queue}@sayso",
         queues=[queue],
-        pool_cls="threads",
+        pool_cls=Pool,
         concurrency=slots,
         use_eventloop=False,
         without_gossip=True,

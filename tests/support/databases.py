@@ -10,6 +10,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
+from django.core.management.commands.migrate import Command as Migrate
 from django.db import connection, connections, transaction
 
 from approvals.actions.checkpoint import adopt_key
@@ -30,7 +31,7 @@ class Database:
 
     def create(self):
         self.use()
-        call_command("migrate", verbosity=0, skip_checks=True)
+        call_command(Migrate(), verbosity=0, skip_checks=True)
         disconnect()
 
     def reset(self):

@@ -31,7 +31,8 @@ def sayso(home, *arguments, status=0, **variables):
 
 
 class Server:
-    def __init__(self, home, database_url="", command=SAYSO):
+    def __init__(self, home, database_url="", command=SAYSO, part="serve"):
+        self.part = part
         self.home, self.command, self.port = home, command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.variables = {"SAYSO_DATABASE_URL": database_url}
@@ -50,7 +51,7 @@ class Server:
     def launch(self, *flags, **variables):
         with self._log_file.open("a") as log:
             self.process = forks.launch(
-                [*self.command, "serve", "--port", str(self.port), *flags],
+                [*self.command, self.part, "--port", str(self.port), *flags],
                 env=environment(self.home, **self.variables | variables),
                 cwd=self.home.parent,
                 stdout=log,

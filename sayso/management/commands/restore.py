@@ -1,15 +1,14 @@
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
-from filelock import FileLock, Timeout
 
 from approvals.actions.recover import end_recovery
 from approvals.actors import OPERATOR
 from sayso.backups.restore import restore
 from sayso.home import SetupError
 from sayso.management.base import SaysoCommand
+from sayso.running import run_alone
 
 _NEXT_STEPS = """\
 Everyone is signed out, the stop switch is on, and no rule allows anything. Next:
@@ -39,10 +38,8 @@ class Command(SaysoCommand):
             self.stdout.write("The recovery has ended. Rules allow calls again.")
             return
         try:
-            with FileLock(settings.SAYSO_HOME / "serve.lock", blocking=False):
-                done = restore(backup, may_overwrite=overwrite)
-        except Timeout:
-            raise SetupError(f"A server is running on {settings.SAYSO_HOME}. Stop it first.") from None
+            run_alone("Stop it first.")
+            done = restore(backup, may_overwrite=overwrite)
         except OSError as error:
             raise SetupError(f"Can't use {error.filename or backup}: {error.strerror}.") from None
         self.stdout.write(

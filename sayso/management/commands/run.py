@@ -5,10 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.files import File
 from django.core.management import CommandParser
-from filelock import FileLock, Timeout
 
 from agents.actions.start import Assignment, start_run
 from agents.models import Run, RunStatus, Step
@@ -20,6 +18,7 @@ from approvals.live.follower import last_seq
 from approvals.models import Status
 from approvals.text import shortened, with_markers
 from sayso.management.base import SaysoCommand, chosen_requester
+from sayso.running import others_are_running
 
 _POLL_SECONDS = 0.2
 
@@ -47,7 +46,7 @@ class Command(SaysoCommand):
             uploads = [opened.enter_context(_upload(Path(path))) for path in paths]
             run, _ = start_run(assignment, actor=Actor.of(chosen_requester(username), Via.COMMAND), uploads=uploads)
         _say(f"Started {absolute(run.get_absolute_url())}")
-        if not _server_is_running():
+        if not others_are_running():
             _say("No server is running on this data folder. The run begins when you start `sayso serve`.")
         try:
             _follow(run)
@@ -68,14 +67,6 @@ def _upload(path: Path) -> "File[bytes]":
         return File(path.open("rb"), path.name)
     except OSError as error:
         raise InvalidInput(f"--file: {path} can't be read: {error.strerror}.") from None
-
-
-def _server_is_running() -> bool:
-    try:
-        with FileLock(settings.SAYSO_HOME / "serve.lock", blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _follow(run: Run) -> None:

@@ -12,8 +12,9 @@ from django.db import connection
 from agents.actions import erase as erasing
 from agents.actions.steps import store_dropped
 from agents.actions.turn import take_turn
+from agents.erasure.copies import drop_copies
 from agents.erasure.leftovers import clear_leftovers
-from agents.erasure.retention import Retention, apply_retention
+from agents.erasure.retention import apply_retention
 from agents.erasure.selection import Work
 from agents.memory import indexes
 from agents.memory.words import words_in
@@ -168,7 +169,7 @@ def test_an_erased_episode_is_not_recalled_and_leaves_the_servers_memory(model, 
     assert MARK in str(told(model, reference="c3"))
     erase("--reference", "c1")
     assert any(set(words_in(MARK)) <= set(getattr(index, "_rows_with", ())) for index in indexes._kept.values())
-    Retention().look()
+    drop_copies(since=None)
     assert not indexes._kept
     recalled = str(told(model, reference="c4"))
     assert ("Ask first." in recalled, MARK in recalled) == (True, False)

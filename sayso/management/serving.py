@@ -1,0 +1,76 @@
+"""What `serve`, `web` and `worker` share."""
+
+import argparse
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.management import CommandParser
+from django.urls import reverse
+
+from approvals.actions.credentials import has_people, issue_link
+from approvals.actors import OPERATOR
+from approvals.links import absolute
+from sayso.home import SetupError, require_whole
+from sayso.management.base import SaysoCommand
+from sayso.running import run_in_cluster
+from sayso.schema import require_migrated
+
+_EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class ClusterCommand(SaysoCommand):
+    """One of any number of processes, which have the database, Redis and the data folder in common."""
+
+    def prepare(self) -> None:
+        if settings.SAYSO_DEMO:
+            raise SetupError("The demo is one process. Run `sayso serve --demo`.")
+        given = {
+            "SAYSO_DATABASE_URL": settings.DATABASES["default"]["ENGINE"] != "sayso.sqlite",
+            "SAYSO_REDIS_URL": settings.SAYSO_REDIS_URL,
+            "SAYSO_URL": settings.SAYSO_URL,
+        }
+        if missing := [name for name, value in given.items() if not value]:
+            raise SetupError(f"A cluster needs {', '.join(missing)}. For one process, run `sayso serve`.")
+        run_in_cluster()
+        require_whole(settings.SAYSO_HOME)
+        require_migrated()
+
+
+def add_process_flags(parser: CommandParser, *, port: int | None = 8000, port_help: str = "Default: 8000.") -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="The address to bind (default: 127.0.0.1).")
+    parser.add_argument("--port", type=_between(0, 65535), default=port, help=f"{port_help} With 0, any free one.")
+    parser.add_argument(
+        "--drain-seconds",
+        type=_between(0, 3600),
+        default=25,
+        help="After SIGTERM, how long what is under way has to finish (default: 25).",
+    )
+
+
+def add_slot_flags(parser: CommandParser) -> None:
+    parser.add_argument("--run-slots", type=_between(1, 1000), default=16, help="Model calls at once (default: 16).")
+    parser.add_argument("--action-slots", type=_between(1, 1000), default=8, help="Tool calls at once (default: 8).")
+
+
+def own_address(host: str, port: int) -> str:
+    """It is served from now on, besides SAYSO_URL."""
+    host = _EVERY_INTERFACE.get(host, host)
+    host = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(host)
+    return f"http://{host}:{port}"
+
+
+def first_user_lines() -> list[str]:
+    if has_people():
+        return []
+    link = absolute(reverse("first_user", args=[issue_link(None, actor=OPERATOR)]))
+    return [f"Create the first user with this single-use link:\n\n  {link}\n"]
+
+
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"it must be a number from {least} to {most}")
+        return int(text)
+
+    return number

@@ -1,0 +1,53 @@
+"""Brings the database's tables up to this version."""
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.commands.migrate import Command as Migrate
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from sayso.home import SetupError
+from sayso.running import others_are_running
+
+
+def migrate() -> int:
+    """Returns how many migrations it applied."""
+    with FileLock(settings.SAYSO_HOME / "migrate.lock"):
+        executor = _executor()
+        if pending := _pending(executor):
+            if executor.loader.applied_migrations and others_are_running():
+                raise SetupError("An earlier version of Sayso is running on this database. Stop it, then try again.")
+            call_command(Migrate(), verbosity=0, interactive=False, skip_checks=True)
+        return pending
+
+
+def require_migrated() -> None:
+    with FileLock(settings.SAYSO_HOME / "migrate.lock"):
+        if _pending(_executor()):
+            raise SetupError("The database is not ready for this version of Sayso. Run `sayso migrate` first.")
+
+
+def _pending(executor: MigrationExecutor) -> int:
+    loader = executor.loader
+    if any(app in ("approvals", "agents") for app, _ in loader.applied_migrations.keys() - loader.graph.nodes):
+        raise SetupError("A later version of Sayso wrote this database. Upgrade Sayso to open it.")
+    return len(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def _executor() -> MigrationExecutor:
+    try:
+        _connect()
+        return MigrationExecutor(connection)
+    except DatabaseError as error:
+        cause = " ".join(str(error).split()).rstrip(".?") + "."
+        is_a_file = connection.vendor == "sqlite"
+        mending = "Check SAYSO_HOME." if is_a_file else "Start PostgreSQL, or correct SAYSO_DATABASE_URL."
+        raise SetupError(f"Can't open the database: {cause} {mending}") from None
+
+
+def _connect() -> None:
+    if connection.vendor == "postgresql":
+        # Not through the pool, which would keep trying and then report only that it had timed out.
+        with connection.wrap_database_errors:
+            connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]

@@ -1,0 +1,72 @@
+"""The life of a `serve`, `web` or `worker` process: it starts, answers probes, drains and ends."""
+
+import asyncio
+import gc
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from django.db import connection
+
+from agents.erasure.copies import keep_dropping_copies
+from approvals.live.longpoll import Application
+from approvals.live.wakeups import announcer
+from sayso.server.probes import Probes
+from sayso.server.web import WebServer
+from sayso.server.workers import Workers
+
+_DESCRIPTORS = 65_536
+
+
+class Process:
+    def __init__(self, application: Application | None, workers: Workers | None, drain_seconds: float) -> None:
+        self._workers, self._drain_seconds = workers, drain_seconds
+        self._probes = Probes(application, is_alive=workers.are_alive if workers else lambda: True)
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def run(self, host: str, port: int | None, announce: Callable[[int], None]) -> NoReturn:
+        """`announce` is given the port, once it is bound."""
+        _allow_many_connections()
+
+        def on_started(bound_port: int) -> None:
+            announce(bound_port)
+            connection.close()
+            gc.freeze()  # what was loaded stays for good, and scanning it again would pause every thread
+            gc.set_threshold(10_000, 10, 10)  # with the default of 700, one page would start several collections
+            loop = asyncio.get_event_loop()  # Daphne's, which is about to run
+            self._tasks = [loop.create_task(job) for job in (announcer().run(), keep_dropping_copies())]
+            if self._workers:
+                self._workers.start()
+
+        self._server = WebServer(self._probes, host, port, on_started, self._drain)
+        self._server.run()
+        logging.shutdown()
+        sys.stdout.flush()
+        os._exit(0)  # a model call may have minutes to go, and its run is safe in the database
+
+    async def _drain(self) -> None:
+        deadline = time.monotonic() + self._drain_seconds
+        self._probes.is_draining = True
+        parts: list[WebServer | Workers] = [self._server, self._workers] if self._workers else [self._server]
+        for part in parts:
+            part.take_no_more()
+        while time.monotonic() < deadline and any(part.is_busy() for part in parts):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        if self._workers:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.to_thread(self._workers.sign_off), 2)
+
+
+def _allow_many_connections() -> None:
+    """Each waiting agent takes a file descriptor, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(OSError, ValueError):
+            soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+            wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

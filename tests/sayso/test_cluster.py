@@ -1,0 +1,130 @@
+"""`sayso web`, `sayso worker` and `sayso migrate`, as real processes on PostgreSQL and Redis."""
+
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from django.db import connection
+
+from agents.models import Run
+from approvals.models import Heartbeat, Request
+from tests.support import cast
+from tests.support.cast import fresh, refund_of
+from tests.support.server import Server, sayso
+from tests.support.services import eventually, is_listening, redis_server
+from tests.support.upstream import call
+
+TASK = {"assistant": "support", "task": "Refund order A-17."}
+APPROVE = {"decision": "approve", "revision": 1}
+on_postgres = pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+
+
+@pytest.fixture
+def variables(database):
+    with redis_server() as url:
+        yield {"SAYSO_DATABASE_URL": database.url, "SAYSO_REDIS_URL": url, "SAYSO_URL": "http://sayso.example.com"}
+
+
+@pytest.fixture
+def start(database, variables):
+    started = []
+
+    def one(part, *flags):
+        started.append(process := Server(database.home, part=part))
+        return process.start(*flags, **variables | {"SAYSO_URL": process.url})
+
+    yield one
+    for process in started:
+        process.kill()
+
+
+@on_postgres
+def test_a_run_goes_through_several_processes_each_with_its_own_queue(model, start, database, variables):
+    model.turns = [[call("refund", refund_of(100))]]
+    first, second, _ = start("web"), start("web"), start("worker", "--queues", "runs")
+    with second.socket(second.session("ana")) as events:
+        events.recv(30)
+        run = first.api("bot").post("/runs", json=TASK).json()
+        assert "refund" in events.recv(30)
+    request = Request.objects.get()
+    assert second.api("ana").post(f"/requests/{request.pk}/decisions", json=APPROVE).status_code == 200
+    second.kill()
+    assert first.api("bot").get(f"/runs/{run['id']}?wait=1").json()["status"] == "waiting"
+    assert not model.effects
+    worker = start("worker", "--queues", "actions")
+    assert first.api("bot").get(f"/runs/{run['id']}?wait=60").json()["status"] == "completed"
+    assert len(model.effects) == 1
+    assert sorted(list(each.slots) for each in Heartbeat.objects.all()) == [["actions"], ["runs"]]
+
+    for process in (first, worker):
+        for probe in ("livez", "healthz"):
+            assert httpx.get(f"{process.url}/{probe}", headers={"Host": "10.1.2.3"}).json() == {"status": "ok"}
+    assert httpx.get(f"{worker.url}/api/v1/requests").status_code == 404
+    assert "already running" in sayso(database.home, "serve", "--port", 0, status=1, **variables).stderr
+    assert "Stop it first" in sayso(database.home, "restore", "any.tar", status=1, **variables).stderr
+
+
+@on_postgres
+def test_a_worker_that_starts_leaves_the_leases_of_others_alone_and_one_that_stops_finishes_its_work(model, start):
+    release = threading.Event()
+    model.turns, model.on_effect = [[call("refund", refund_of(100))]], lambda effect: (release.wait(90) and 200, "ok")
+    [request] = cast.pending(cast.start())
+    cast.vote(request)
+    leaving = start("worker")
+    eventually(lambda: model.effects)
+    start("worker")
+    eventually(lambda: Heartbeat.objects.count() == 2)  # so it has swept
+    leaving.process.send_signal(signal.SIGTERM)
+    eventually(lambda: not is_listening(leaving.port))
+    assert fresh(request).status == "executing"
+    release.set()
+    assert leaving.process.wait(60) == 0
+    assert (fresh(request).status, fresh(request).was_unknown, Heartbeat.objects.count()) == ("succeeded", False, 1)
+    eventually(lambda: Run.objects.get().status == "completed")
+
+
+@on_postgres
+def test_a_web_process_that_stops_answers_its_long_polls_and_finishes_its_writes(people, start):
+    request, web = cast.file(), start("web")
+    bot, ana = web.api("bot"), web.api("ana")
+    with ThreadPoolExecutor() as threads, connection.cursor() as cursor:
+        waiting = threads.submit(bot.get, f"/requests/{request.pk}?wait=300")
+        bot.get(f"/requests/{request.pk}?wait=0.5")
+        cursor.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
+        cursor.execute("SELECT 1 FROM approvals_audithead FOR UPDATE")
+        deciding = threads.submit(ana.post, f"/requests/{request.pk}/decisions", json=APPROVE)
+        eventually(lambda: cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted") and cursor.fetchall())
+        web.process.send_signal(signal.SIGTERM)
+        assert waiting.result(60).json()["status"] == "pending"
+        cursor.execute("ROLLBACK")
+        assert deciding.result(60).json()["status"] == "approved"
+    assert web.process.wait(60) == 0
+
+
+@on_postgres
+def test_a_cluster_does_not_start_beside_serve_or_before_its_migration(database, variables, server):
+    server.start()
+    assert "`sayso serve` or a restore is running" in sayso(database.home, "web", status=1, **variables).stderr
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM django_migrations WHERE id = (SELECT max(id) FROM django_migrations) RETURNING *")
+        last = cursor.fetchone()
+        try:
+            assert "An earlier version" in sayso(database.home, "migrate", status=1, **variables).stderr
+            server.kill()
+            assert "Run `sayso migrate` first" in sayso(database.home, "worker", status=1, **variables).stderr
+        finally:
+            cursor.execute("INSERT INTO django_migrations VALUES (%s, %s, %s, %s)", last)
+
+
+def test_migrate_prints_the_link_that_makes_the_first_user(database):
+    printed = sayso(database.home, "migrate", SAYSO_URL="https://sayso.example.com").stdout
+    assert "Migrations applied: 0" in printed
+    assert "https://sayso.example.com/accounts/" in printed
+
+
+def test_a_cluster_names_what_it_lacks(tmp_path):
+    refused = sayso(tmp_path, "web", status=1, SAYSO_URL="https://sayso.example.com").stderr
+    assert "A cluster needs SAYSO_DATABASE_URL, SAYSO_REDIS_URL." in refused
+    assert "name one or more of actions" in sayso(tmp_path, "worker", "--queues", "action", status=2).stderr
