@@ -27,7 +27,7 @@ from approvals.actions.resolve import Resolution, resolve
 from approvals.actions.stop import Switch, lift, turn_on
 from approvals.actors import OPERATOR, WORKER
 from approvals.errors import Refusal
-from approvals.models import OPEN, AuditEntry, Request
+from approvals.models import OPEN, AuditEntry, OpenCount, Request
 from tests.support import cast
 from tests.support.upstream import call
 
@@ -285,6 +285,11 @@ class Gate(RuleBasedStateMachine):
         self.seen.update(action.removeprefix("request.") for action in actions.values())
         for status, seq in Request.objects.values_list("status", "changed_seq"):
             assert actions[seq].removeprefix("request.") in LAST_ACTION.get(status, {status, "resolved"})
+
+    @invariant()
+    def the_queue_is_counted_right(self):
+        counted = {row[:-1]: row[-1] for row in OpenCount.objects.values_list(*OpenCount.ALIKE_IN, "count")}
+        assert counted == Counter(Request.objects.filter(status__in=OPEN).values_list(*OpenCount.ALIKE_IN))
 
     def teardown(self):
         cast.verified()

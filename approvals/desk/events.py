@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from django.template.loader import get_template
 
 from approvals.access import can_see, visible_requests
+from approvals.desk.counts import Counts
 from approvals.desk.filters import Filter, View
-from approvals.desk.listing import Tally, for_rows, row_html
+from approvals.desk.listing import for_rows, row_html
 from approvals.in_force import InForce, in_force
 from approvals.live.follower import last_seq
 from approvals.models import Request, User
@@ -26,7 +27,7 @@ class Snapshot:
 
     seq: int
     rows: list[tuple[Request, str]] | None
-    tally: Tally
+    counts: Counts
     today: InForce
     banner: str | None  # only if people, rules or stops have changed
 
@@ -45,7 +46,7 @@ class Snapshot:
         requests = list(for_rows(changed)[: _MOST_ROWS + 1])
         rows = [(each, str(row_html(each, today))) for each in requests] if len(requests) <= _MOST_ROWS else None
         banner = get_template("approvals/stopped.html").render({"today": today}) if has_set_up else None
-        return cls(seq, rows, Tally.take(today), today, banner)
+        return cls(seq, rows, Counts.take(today), today, banner)
 
     def event_for(self, user: User, wanted: Filter) -> Event:
         user = self.today.users[user.username]  # as they are now, not as they were when the socket opened
@@ -60,7 +61,7 @@ class Snapshot:
             for request, html in self.rows or []
             if can_see(user, request)
         ]
-        counts = self.tally.counts(user)
+        counts = self.counts.of(user)
         return {"seq": self.seq, "rows": rows, "reset": self.rows is None, "counts": counts, "banner": self.banner}
 
 

@@ -1,11 +1,10 @@
 """The queue's rows and counts, in a fixed number of queries however long it is."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Self
+from typing import Any
 
-from django.db.models import Case, Count, QuerySet, When
+from django.db.models import Case, QuerySet, When
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
@@ -14,7 +13,7 @@ from django.utils.translation import get_language
 from approvals.access import can_see, hidden_tools, visible_requests
 from approvals.desk.filters import Filter, View
 from approvals.in_force import InForce
-from approvals.models import OPEN, Request, Risk, Role, Status, User
+from approvals.models import Request, Risk, Role, Status, User
 from approvals.search import Exclusion, facet, find_decided
 
 ROWS = 50
@@ -85,24 +84,3 @@ def page_of(user: User, wanted: Filter) -> Page:
     requests = [loaded[seq] for seq in seqs[:ROWS] if seq in loaded]
     # Checked again, as each may have changed between the two queries.
     return Page([r for r in requests if can_see(user, r) and wanted.admits(user, r)], len(seqs) > ROWS)
-
-
-@dataclass(frozen=True)
-class Tally:
-    """The open requests, counted once for every user."""
-
-    groups: list[tuple[Request, int]]
-
-    @classmethod
-    def take(cls, today: InForce) -> Self:
-        names = ("status", "requester_id", "executor", "like_tool", "deciders", "excused")  # all that access depends on
-        alike: Counter[tuple[Any, ...]] = Counter()
-        for row in Request.objects.filter(status__in=OPEN).values_list(*names).annotate(count=Count("*")):
-            status, requester, executor, tool, deciders, excused, count = row
-            alike[status, requester, executor, tool if tool in today.tool_groups else "", deciders, excused] += count
-        return cls([(Request(**dict(zip(names, values, strict=True))), count) for values, count in alike.items()])
-
-    def counts(self, user: User) -> dict[str, int]:
-        groups = [(like, count) for like, count in self.groups if can_see(user, like)]
-        views = (View.MINE, View.OPEN, View.UNKNOWN)
-        return {view: sum(count for like, count in groups if Filter(view).admits(user, like)) for view in views}

@@ -180,6 +180,30 @@ class Request(models.Model):
         return "".join(self.title)
 
 
+class OpenCount(models.Model):
+    """How many open requests are alike in all that access depends on. Only triggers write it."""
+
+    ALIKE_IN = ("status", "requester_id", "executor", "like_tool", "deciders", "excused")
+
+    status = models.CharField(max_length=10, choices=Status)
+    requester_id = models.BigIntegerField()
+    executor = models.CharField(max_length=10, choices=Executor)
+    like_tool = models.CharField(max_length=128)
+    deciders = models.TextField()
+    excused = models.TextField()
+    count = models.IntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["status", "requester_id", "executor", "like_tool", "deciders", "excused"], name="one_open_count"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.status}"
+
+
 class Revision(models.Model):
     """One version of a request's arguments. A decision is about exactly one."""
 

@@ -12,11 +12,12 @@ from approvals.access import READERS, require_role, visible_request, visible_req
 from approvals.actions.reserve import reserve_first
 from approvals.actions.reveal import reveal
 from approvals.arguments.secrets import blotter, shown_arguments
+from approvals.desk.counts import Counts
 from approvals.desk.detail import detail_of, with_its_run
 from approvals.desk.drafts import raw_json
 from approvals.desk.events import Snapshot, resume_point
 from approvals.desk.filters import Filter, View
-from approvals.desk.listing import Tally, by_urgency, page_of
+from approvals.desk.listing import by_urgency, page_of
 from approvals.erasure import ERASED
 from approvals.in_force import in_force
 from approvals.live.follower import last_seq
@@ -99,7 +100,7 @@ def next_request(request: HttpRequest) -> HttpResponse:
 def _list(request: HttpRequest) -> dict[str, Any]:
     user, seq = viewer(request), last_seq()  # read first, so that whatever the rows miss has a later seq
     wanted, today = Filter.read(request.GET, user), in_force()
-    found, counts = page_of(user, wanted), Tally.take(today).counts(user)
+    found, counts = page_of(user, wanted), Counts.take(today).of(user)
     views = [view for view in _VIEWS if view != View.MINE or user.is_reviewer]
     return {
         "seq": seq,

@@ -9,8 +9,9 @@ from django.http import QueryDict
 
 from approvals.actions.hand_over import Handover, hand_over
 from approvals.actions.resolve import Resolution, resolve
+from approvals.desk.counts import Counts
 from approvals.desk.filters import Filter
-from approvals.desk.listing import Tally, page_of
+from approvals.desk.listing import page_of
 from approvals.errors import (
     AlreadyDecided,
     AlreadyVoted,
@@ -65,7 +66,7 @@ def waits_for(request):
     names = set()
     for name in ("ana", "ben", "cleo", "fay", "finn", "lee"):
         listed = queue_of(name)
-        assert Tally.take(in_force()).counts(user(name))["mine"] == len(listed)
+        assert Counts.take(in_force()).of(user(name))["mine"] == len(listed)
         names |= {name} if request in listed else set()
     return names
 

@@ -1,0 +1,38 @@
+"""The numbers on the queue's tabs, at a cost that doesn't grow with the queue."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db.models import QuerySet
+
+from approvals.access import can_see
+from approvals.desk.filters import Filter, View
+from approvals.in_force import InForce
+from approvals.models import OpenCount, Request, User
+from approvals.prepared import prepared
+
+_VIEWS = [Filter(view) for view in (View.MINE, View.OPEN, View.UNKNOWN)]
+
+
+@prepared
+def _open_counts() -> QuerySet[OpenCount, tuple[Any, ...]]:
+    return OpenCount.objects.values_list(*OpenCount.ALIKE_IN, "count")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The open requests, counted once for every user."""
+
+    groups: list[tuple[Request, int]]
+
+    @classmethod
+    def take(cls, today: InForce) -> Self:
+        alike: Counter[tuple[Any, ...]] = Counter()
+        for status, requester, executor, tool, deciders, excused, count in _open_counts():
+            alike[status, requester, executor, tool if tool in today.tool_groups else "", deciders, excused] += count
+        return cls([(Request(**dict(zip(OpenCount.ALIKE_IN, key, strict=True))), n) for key, n in alike.items()])
+
+    def of(self, user: User) -> dict[str, int]:
+        groups = [(like, count) for like, count in self.groups if can_see(user, like)]
+        return {each.view: sum(count for like, count in groups if each.admits(user, like)) for each in _VIEWS}
