@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import platform
-import queue
 import socket
 import subprocess
 import sys
@@ -19,37 +18,49 @@ from typing import Any
 
 import psutil
 
-SAYSO = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+ROOT = Path(__file__).parents[1]
+SAYSO = [sys.executable, str(ROOT / "manage.py")]
 
 
 def _one_refund(prompt: dict[str, Any]) -> dict[str, Any]:
-    refund = {"function": {"name": "refund", "arguments": '{"order": "A-17", "amount": 42.50}'}}
-    return {"content": "Done."} if prompt["messages"][-1]["role"] == "tool" else {"tool_calls": [refund]}
+    """For the order that is the task's last word."""
+    last = prompt["messages"][-1]
+    if last["role"] == "tool":
+        return {"content": "Done."}
+    arguments = json.dumps({"order": last["content"].split()[-1], "amount": 42.5})
+    return {"tool_calls": [{"function": {"name": "refund", "arguments": arguments}}]}
 
 
 class Upstream(ThreadingHTTPServer):
-    """`turn` gives the model's message. By default it proposes one refund, and then says that it is done."""
+    """`turn` gives the model's message. By default it proposes one refund, and then says that it is done.
+
+    The refund tool appends its order to the ledger.
+    """
 
     request_queue_size = 256
 
-    def __init__(self) -> None:
+    def __init__(self, ledger: Path) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.turn: Callable[[dict[str, Any]], dict[str, Any]] = _one_refund
-        self.tool_starts: queue.SimpleQueue[float] = queue.SimpleQueue()
+        self.ledger, self.tool_starts = ledger, dict[str, float]()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: Upstream
+    protocol_version = "HTTP/1.1"  # a client may keep its connection
     disable_nagle_algorithm = True
+    wbufsize = -1  # the head and the body go out as one
 
     def do_POST(self) -> None:
         arrived = time.perf_counter()
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply: Any = "ok"
         if self.path == "/refund":
-            self.server.tool_starts.put(arrived)
+            self.server.tool_starts[body["order"]] = arrived
+            with self.server.ledger.open("a") as ledger:
+                ledger.write(f"{body['order']}\n")
         else:
             reply = {"choices": [{"message": self.server.turn(body)}]}
         data = json.dumps(reply).encode()
@@ -63,14 +74,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Sayso:
-    def __init__(self, home: Path) -> None:
-        self.home, self.upstream = home, Upstream()
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port: int = probe.getsockname()[1]
-        self.environment = os.environ | {"SAYSO_HOME": str(home), "SAYSO_URL": f"http://127.0.0.1:{self.port}"}
+    def __init__(self, home: Path, database_url: str = "") -> None:
+        self.home, self.upstream, self.port = home, Upstream(home / "ledger.txt"), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        # Whatever database the shell names is somebody's own.
+        own = {"SAYSO_HOME": str(home), "SAYSO_URL": self.url, "SAYSO_DATABASE_URL": database_url}
+        self.environment = os.environ | own
         self.apply(**_configuration(self.upstream.url))
-        self.tokens = {name: self.command("token", name) for name in ("bot", "reviewer")}
+        self.tokens = {name: self.command("token", name, "--rate", "1000000") for name in ("bot", "reviewer")}
 
     def apply(self, **sections: Any) -> None:
         (self.home / "benchmark.json").write_text(json.dumps(sections))
@@ -85,15 +96,16 @@ class Sayso:
         command = [*SAYSO, "serve", "--port", str(self.port), *flags]
         with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as server:
             try:
-                until(lambda: server.poll() is not None or self._is_up())
+                until(lambda: server.poll() is not None or is_listening(self.port))
                 yield psutil.Process(server.pid)
             finally:
                 server.terminate()
 
     def call(self, user: str, route: str, body: Any = None) -> Any:
         """Over one kept connection for each thread."""
-        if not hasattr(self._connections, "kept"):
+        if time.monotonic() > getattr(self._connections, "stale_at", 0):  # the server closes an idle one
             self._connections.kept = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        self._connections.stale_at = time.monotonic() + 30
         method, path = route.split()
         headers = {"Authorization": f"Bearer {self.tokens[user]}", "Content-Type": "application/json"}
         self._connections.kept.request(method, f"/api/v1{path}", body and json.dumps(body).encode(), headers)
@@ -103,23 +115,45 @@ class Sayso:
             raise RuntimeError(f"{route}: {answer}")
         return answer
 
-    def start_run(self) -> str:
-        return str(self.call("bot", "POST /runs", {"assistant": "support", "task": "Refund order A-17."})["id"])
+    def start_run(self, order: str = "A-17") -> str:
+        return str(self.call("bot", "POST /runs", {"assistant": "support", "task": f"Refund order {order}"})["id"])
 
     def pending_request(self, run: str) -> str:
         return str(until(lambda: self.call("reviewer", f"GET /requests?status=pending&run={run}")["items"])[0]["id"])
 
-    def _is_up(self) -> bool:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
-        return False
-
 
 @contextmanager
-def configured() -> Iterator[Sayso]:
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
+def configured(database_url: str = "") -> Iterator[Sayso]:
+    print_machine()
     with tempfile.TemporaryDirectory() as home:
-        yield Sayso(Path(home))
+        yield Sayso(Path(home), database_url)
+
+
+def print_machine() -> None:
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
+
+
+def positive(text: str) -> int:
+    """For a size on the command line."""
+    if (number := int(text)) < 1:
+        raise ValueError(text)
+    return number
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+def cpu_seconds(*processes: psutil.Process) -> float:
+    return sum(times.user + times.system for times in (process.cpu_times() for process in processes))
 
 
 def until(check: Callable[[], Any], seconds: float = 300) -> Any:
@@ -131,10 +165,16 @@ def until(check: Callable[[], Any], seconds: float = 300) -> Any:
     return value
 
 
+def percentile_ms(seconds: Sequence[float], rank: int) -> float:
+    return sorted(seconds)[min(len(seconds) * rank // 100, len(seconds) - 1)] * 1000
+
+
 def percentiles(seconds: Sequence[float], *ranks: int) -> str:
-    ordered = sorted(seconds)
-    figures = [f"p{rank} {ordered[min(len(ordered) * rank // 100, len(ordered) - 1)] * 1000:.1f} ms" for rank in ranks]
-    return f"{', '.join(figures)} (n={len(ordered)})"
+    return f"{', '.join(f'p{rank} {percentile_ms(seconds, rank):.1f} ms' for rank in ranks)} (n={len(seconds)})"
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 def _configuration(upstream: str) -> dict[str, Any]:

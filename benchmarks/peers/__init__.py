@@ -1,0 +1,1 @@
+"""Sayso beside Temporal and DBOS, on the same work."""

@@ -1,0 +1,68 @@
+"""Cycles on Sayso. Runs and decisions go through the API, and the reviewer hears of a request on the queue's socket."""
+
+import http.client
+import json
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http.cookies import SimpleCookie
+from urllib.parse import urlsplit
+
+import psutil
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import ClientConnection, connect
+
+from benchmarks.cycles import ORDER, PATIENCE_SECONDS, Cycle, System
+from benchmarks.harness import Sayso
+
+
+class SaysoSystem(System):
+    """Without a socket that listens for it, the reviewer asks for each run's request."""
+
+    def __init__(self, sayso: Sayso, server: psutil.Process) -> None:
+        super().__init__(sayso.upstream, server)
+        self.sayso, self._is_listening = sayso, False
+
+    def start(self, cycle: Cycle) -> None:
+        cycle.run = self.sayso.start_run(cycle.order)
+        if not self._is_listening:
+            cycle.waiting.set_result(self.sayso.pending_request(cycle.run))
+
+    def approve(self, cycle: Cycle) -> None:
+        vote = {"decision": "approve", "revision": 1}
+        self.sayso.call("reviewer", f"POST /requests/{cycle.waiting.result()}/decisions", vote)
+
+    def await_end(self, cycle: Cycle) -> None:
+        status = self.sayso.call("bot", f"GET /runs/{cycle.run}?wait={PATIENCE_SECONDS // 2}")["status"]
+        if status != "completed":
+            raise RuntimeError(f"Run {cycle.run} is {status}")
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        cookie = sign_in(self.sayso, self.sayso.command("login-link", "reviewer"))
+        address = f"ws://127.0.0.1:{self.sayso.port}/ws/queue"
+        headers = {"Cookie": cookie, "Origin": self.sayso.url}
+        with connect(address, additional_headers=headers, ping_interval=None, proxy=None) as socket:
+            socket.recv()
+            threading.Thread(target=self._listen, args=[socket], daemon=True).start()
+            self._is_listening = True
+            yield
+            self._is_listening = False
+
+    def _listen(self, socket: ClientConnection) -> None:
+        with suppress(ConnectionClosed):
+            for frame in socket:
+                for row in json.loads(frame)["rows"]:
+                    if row["mine"] and (order := re.search(ORDER, row["html"])):
+                        waiting = self.cycles[order[0]].waiting
+                        if not waiting.done():
+                            waiting.set_result(row["id"])
+
+
+def sign_in(sayso: Sayso, link: str) -> str:
+    """The Cookie header of a browser that has followed the link."""
+    with closing(http.client.HTTPConnection("127.0.0.1", sayso.port, timeout=PATIENCE_SECONDS)) as browser:
+        browser.request("GET", urlsplit(link).path)
+        cookies = SimpleCookie("\n".join(browser.getresponse().headers.get_all("Set-Cookie", [])))
+    return "; ".join(f"{name}={cookie.value}" for name, cookie in cookies.items())
