@@ -10,6 +10,7 @@ from approvals.access import READERS, acting_user, hidden_tools, require_role
 from approvals.actors import Actor
 from approvals.errors import Forbidden, NotFound, WrongStatus
 from approvals.models import Request, Role, User
+from approvals.prepared import prepared
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
@@ -28,11 +29,16 @@ def visible_runs(user: User) -> QuerySet[Run]:
     return runs.filter(own)
 
 
+@prepared
+def _own(run_id: UUID, user_id: int) -> QuerySet[Run]:
+    return Run.objects.select_related("definition__assistant", "requester").filter(pk=run_id, requester=user_id)
+
+
 def visible_run(user: User, run_id: UUID) -> Run:
-    try:
-        return visible_runs(user).get(pk=run_id)
-    except Run.DoesNotExist:
-        raise NotFound("There is no such run.") from None
+    own = _own(run_id, user.pk) if user.has_role(Role.REQUESTER) else []  # the usual case, and quicker
+    for run in own or visible_runs(user).filter(pk=run_id):
+        return run
+    raise NotFound("There is no such run.")
 
 
 def require_content(run: Run) -> None:

@@ -28,6 +28,11 @@ def blocking(function: Callable[Given, Coroutine[Any, Any, Answer]]) -> Callable
     return call
 
 
+def is_on_the_loop() -> bool:
+    """As against one that ends with its call, where nothing can be kept for the next."""
+    return asyncio.get_running_loop() is _loops.get(os.getpid())
+
+
 def _loop() -> asyncio.AbstractEventLoop:
     with _starting:
         if os.getpid() not in _loops:

@@ -59,7 +59,7 @@ class Sweep:
             outbox.tidy()
             retention.look_for_work()
         fan_out()
-        self._lanes.remind(outbox.due_lanes())
+        self._lanes.remind(outbox.due_lanes(timezone.now()))
         self._scopes.remind(_due_scopes(timezone.now()))
         return pause
 

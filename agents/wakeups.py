@@ -3,7 +3,7 @@
 import logging
 import threading
 from functools import partial
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from celery import current_app
 from django.db import transaction
@@ -44,7 +44,10 @@ def wake_retention() -> None:
 
 
 def _send(task: str, queue: str, object_id: UUID | str) -> None:
+    """In version 2 of Celery's message protocol. `send_task` takes longer to fill in options than a claim takes."""
     try:
-        current_app.send_task(task, [str(object_id)], queue=queue, ignore_result=True, retry=False)
+        with current_app.producer_pool.acquire(block=True) as producer:
+            headers = {"lang": "py", "task": task, "id": str(uuid4())}
+            producer.publish([[str(object_id)], {}, {}], routing_key=queue, headers=headers, serializer="json")
     except Exception as error:
         logger.warning("The broker is away, so the sweep will pick this up: %s", error)

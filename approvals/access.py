@@ -10,6 +10,7 @@ from approvals.actors import Actor
 from approvals.errors import Forbidden, NotFound, OwnRequest, Refusal, WrongGroup
 from approvals.in_force import in_force
 from approvals.models import Clearance, Executor, Request, Role, User
+from approvals.prepared import prepared
 from approvals.rules.demands import Demands
 
 READERS = (Role.REVIEWER, Role.REQUESTER, Role.AUDITOR)
@@ -62,11 +63,22 @@ def visible_requests(user: User) -> QuerySet[Request]:
     return requests
 
 
+@prepared
+def _with_id(request_id: UUID) -> QuerySet[Request]:
+    return Request.objects.select_related("current", "requester").filter(pk=request_id)
+
+
+def load_request(request_id: UUID) -> Request:
+    for request in _with_id(request_id):
+        return request
+    raise NotFound(_("There is no such request."))
+
+
 def visible_request(user: User, request_id: UUID) -> Request:
-    try:
-        return visible_requests(user).get(pk=request_id)
-    except Request.DoesNotExist:
-        raise NotFound(_("There is no such request.")) from None
+    require_role(user, *READERS)
+    if not can_see(user, request := load_request(request_id)):
+        raise NotFound(_("There is no such request."))
+    return request
 
 
 def filed_by(user: User, request: Request) -> bool:

@@ -8,11 +8,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from django.db import connection
 from django.db.models import Max
 
 from approvals.audit.vocabulary import SET_UP, Action
 from approvals.models import AuditEntry, Clearance, Group, Rule, RuleVersion, Stop, Tool, User
+from approvals.prepared import execute
+from approvals.transactions import head_if_locked
 
 _LATEST = ", ".join(f"(SELECT max(seq) FROM approvals_auditentry WHERE action = '{action}')" for action in SET_UP)
 
@@ -32,10 +33,29 @@ class InForce:
     is_recovering: bool  # from a backup, so no rule allows anything
 
 
+# A hash of the log's head, and what was in force there. The hash stands for all history, so this is never out of date.
+_at_head: tuple[str, InForce] | None = None
+
+
 def in_force() -> InForce:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT seq, hash FROM approvals_auditentry WHERE seq IN ({_LATEST}) ORDER BY seq DESC LIMIT 1")
-        return _read(*cursor.fetchone() or (0, ""))
+    global _at_head
+    head, known = head_if_locked(), _at_head
+    if head and known and known[0] == head.hash:
+        return known[1]
+    latest, _ = execute(
+        f"SELECT seq, hash FROM approvals_auditentry WHERE seq IN ({_LATEST}) ORDER BY seq DESC LIMIT 1"
+    )
+    found = _read(*latest[0] if latest else (0, ""))
+    if head:
+        _at_head = head.hash, found
+    return found
+
+
+def carry_over(entry: AuditEntry) -> None:
+    """For each new entry. Most change nothing that is in force, so the next action needn't ask the database."""
+    global _at_head
+    if (known := _at_head) and known[0] == entry.prev and entry.action not in SET_UP:
+        _at_head = entry.hash, known[1]
 
 
 @lru_cache(maxsize=2)

@@ -1,20 +1,28 @@
 """Queries that are compiled once, for the paths that every request and every turn takes.
 
-Building a query in the ORM takes several times as long as running it. Everywhere else, use the ORM as it is.
+Building a query in the ORM, and then its rows, takes several times as long as running it. Everywhere else, use the ORM
+as it is. Nothing here sends a model's signals or calls its `__init__`.
 """
 
-from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, date, datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 
 Given = ParamSpec("Given")
 Row = TypeVar("Row")
 Stored = TypeVar("Stored", bound=Model)
+Reader = Callable[[list[Any]], Any]
+
+# For each type of field, the values that a database takes as they are.
+_PLAIN = {"CharField": str, "TextField": str, "BooleanField": bool, "BigIntegerField": int, "PositiveIntegerField": int}
 
 
 class _Slot(Expression):
@@ -30,62 +38,77 @@ def prepared(build: Callable[Given, QuerySet[Any, Row]]) -> Callable[Given, list
     """`build` is called once, with stand-ins for its arguments, so it may do nothing with them but filter."""
 
     @cache
-    def compiled(vendor: str, count: int) -> tuple[Any, Any, str, tuple[Any, ...]]:
+    def compiled(vendor: str, count: int) -> tuple[str, tuple[Any, ...], list[tuple[int, Any, Any]], Reader]:
         queryset: Any = build(*map(_Slot, range(count)))  # type: ignore[arg-type, call-arg]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda columns: converters
-        return queryset, compiler, sql, parameters
+        return sql, parameters, _converters(compiler), _reader(queryset, compiler)
 
     def run(*values: Given.args, **unused: Given.kwargs) -> list[Row]:
         connection = connections[DEFAULT_DB_ALIAS]
-        queryset, compiler, sql, parameters = compiled(connection.vendor, len(values))
+        sql, parameters, converters, read = compiled(connection.vendor, len(values))
         given = [_adapted(values[p.position], connection) if isinstance(p, _Slot) else p for p in parameters]
-        # Copies, because threads share the originals.
-        queryset, compiler = _twin(queryset), _twin(compiler)
-        compiler.connection, compiler.as_sql = connection, lambda: (sql, given)
-        queryset._query = _twin(queryset._query)
-        queryset._query.get_compiler = lambda *arguments, **options: compiler
-        return list(queryset._iterable_class(queryset))
+        found = []
+        for row in map(list, execute(sql, given, connection)[0]):
+            for position, convert, expression in converters:
+                if row[position] is not None:
+                    row[position] = convert(row[position], expression, connection)
+            found.append(read(row))
+        return found
 
     return run
 
 
 def insert(row: Stored) -> Stored:
-    connection, key = connections[DEFAULT_DB_ALIAS], row._meta.pk
-    fields = [field for field in row._meta.concrete_fields if field is not key or row.pk is not None]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    sql = f'INSERT INTO "{row._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})'
-    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-    with connection.cursor() as cursor:
-        if row.pk is None:
-            cursor.execute(f'{sql} RETURNING "{key.column}"', values)
-            [(row.pk,)] = cursor.fetchall()
-        else:
-            cursor.execute(sql, values)
+    connection, values = connections[DEFAULT_DB_ALIAS], row.__dict__
+    sql, fields = _insertion(type(row), has_key=row.pk is not None)
+    returned, _ = execute(sql, [_stored(field, values[field.attname], connection) for field in fields], connection)
+    if returned:
+        [(row.pk,)] = returned
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
 def update(model: type[Model], where: Mapping[str, Any], /, **changes: Any) -> int:
     """Of the rows that equal `where`, which holds no None. Returns how many there were."""
-    connection, terms, values = connections[DEFAULT_DB_ALIAS], [], []
-    for name, value in (*changes.items(), *where.items()):
-        field: Any = model._meta.get_field(name)
-        terms.append(f'"{field.column}" = %s')
-        values.append(field.get_db_prep_save(value.pk if isinstance(value, Model) else value, connection))
-    assignments, conditions = ", ".join(terms[: len(changes)]), " AND ".join(terms[len(changes) :])
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _updating(model, tuple(changes), tuple(where))
+    values = (value.pk if isinstance(value, Model) else value for value in (*changes.values(), *where.values()))
+    stored = [_stored(field, value, connection) for field, value in zip(fields, values, strict=True)]
+    return execute(sql, stored, connection)[1]
+
+
+def execute(sql: str, parameters: Sequence[Any] = (), connection: Any = None) -> tuple[list[Any], int]:
+    """The rows that it returns, and how many it changed."""
+    connection = connection or connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "sqlite" and connection.can_skip_its_cursor():
+        return connection.execute_directly(sql, parameters)  # type: ignore[no-any-return]
     with connection.cursor() as cursor:
-        cursor.execute(f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {conditions}', values)
-        return int(cursor.rowcount)
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else [], cursor.rowcount
 
 
-def _twin(original: Any) -> Any:
-    """Not copy.copy, which runs a queryset in order to pickle it."""
-    twin = object.__new__(type(original))
-    twin.__dict__.update(original.__dict__)
-    return twin
+@cache
+def _insertion(model: type[Model], *, has_key: bool) -> tuple[str, list[Any]]:
+    key = model._meta.pk
+    fields = [field for field in model._meta.concrete_fields if field is not key or has_key]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    sql = f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})'
+    return sql if has_key else f'{sql} RETURNING "{key.column}"', fields
+
+
+@cache
+def _updating(model: type[Model], changed: tuple[str, ...], matched: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in (*changed, *matched)]
+    terms = [f'"{field.column}" = %s' for field in fields]
+    assignments, conditions = ", ".join(terms[: len(changed)]), " AND ".join(terms[len(changed) :])
+    return f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {conditions}', fields
+
+
+def _stored(field: Any, value: Any, connection: Any) -> Any:
+    if value is None or type(value) is _PLAIN.get(type(field).__name__):
+        return value
+    return field.get_db_prep_save(value, connection)
 
 
 def _adapted(value: Any, connection: Any) -> Any:
@@ -94,3 +117,45 @@ def _adapted(value: Any, connection: Any) -> Any:
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return connection.ops.adapt_datefield_value(value) if isinstance(value, date) else value
+
+
+def _converters(compiler: Any) -> list[tuple[int, Any, Any]]:
+    found = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
+    return [
+        (position, _in_utc if convert.__name__ == "convert_datetimefield_value" else convert, expression)
+        for position, (converters, expression) in found.items()
+        for convert in converters
+    ]
+
+
+def _in_utc(value: datetime | str, *unused: Any) -> datetime:
+    return (datetime.fromisoformat(value) if isinstance(value, str) else value).replace(tzinfo=UTC)
+
+
+def _reader(queryset: Any, compiler: Any) -> Reader:
+    if queryset._iterable_class is FlatValuesListIterable:
+        return itemgetter(0)
+    if queryset._iterable_class is ValuesListIterable:
+        return lambda row: tuple(row[: compiler.col_count])
+    assert queryset._iterable_class is ModelIterable
+    return _model_reader(compiler.klass_info, compiler.select, compiler.annotation_col_map)
+
+
+def _model_reader(selected: dict[str, Any], columns: list[Any], annotations: dict[str, int]) -> Reader:
+    model = selected["model"]
+    positions = {columns[position][0].target.attname: position for position in selected["select_fields"]} | annotations
+    key, names, places = positions[model._meta.pk.attname], tuple(positions), tuple(positions.values())
+    related = {
+        each["field"].cache_name: _model_reader(each, columns, {}) for each in selected.get("related_klass_infos", ())
+    }
+
+    def read(row: list[Any]) -> Any:
+        if row[key] is None:  # a related row that isn't there
+            return None
+        instance, state = object.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        state.fields_cache = {name: read_related(row) for name, read_related in related.items()}  # type: ignore[assignment]
+        instance.__dict__.update(zip(names, map(row.__getitem__, places), strict=True), _state=state)
+        return instance
+
+    return read

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.actions.checkpoint import checkpoint, checkpoint_is_due
 from approvals.actions.expire import lapse
 from approvals.actors import SYSTEM
 from approvals.in_force import in_force
-from approvals.models import Executor, Request, Status
+from approvals.models import Executor, Request, Status, Stop
+from approvals.models.requests import TIMED
+from approvals.prepared import prepared
 from approvals.stops import not_stopped
 
 logger = logging.getLogger(__name__)
@@ -20,14 +22,16 @@ logger = logging.getLogger(__name__)
 BATCH = 500
 
 
+@prepared
+def _overdue(now: datetime) -> QuerySet[Request, UUID]:
+    # It names every column of the index.
+    overdue = Request.objects.filter(status__in=TIMED, executor__in=Executor.values, due_at__lte=now)
+    return overdue.exclude(status=Status.EXECUTING, attempt="").values_list("pk", flat=True)[:BATCH]
+
+
 def lapse_overdue() -> None:
     """Reminders and escalations that are due, and deadlines, approvals and leases that have run out."""
-    overdue = Request.objects.filter(
-        status__in=[Status.PENDING, Status.APPROVED, Status.EXECUTING],
-        executor__in=Executor.values,  # names every column of the index
-        due_at__lte=timezone.now(),
-    )
-    _lapse_each(overdue.exclude(status=Status.EXECUTING, attempt="").values_list("pk", flat=True)[:BATCH])
+    _lapse_each(_overdue(timezone.now()))
 
 
 def end_worker_leases() -> None:
@@ -36,14 +40,22 @@ def end_worker_leases() -> None:
     held.update(due_at=timezone.now())
 
 
-def ready_for_workers() -> list[tuple[UUID, datetime | None]]:
-    retry_is_due = Q(status=Status.EXECUTING, attempt="", due_at__lte=timezone.now())
+def _ready(now: datetime, *stops: Stop) -> QuerySet[Request, tuple[UUID, datetime | None]]:
     ready = Request.objects.filter(
-        Q(status=Status.APPROVED) | retry_is_due,
+        Q(status=Status.APPROVED) | Q(status=Status.EXECUTING, attempt="", due_at__lte=now),
+        not_stopped(stops),
         status__in=[Status.APPROVED, Status.EXECUTING],
         executor=Executor.WORKER,
-    ).filter(not_stopped(in_force().stops))
-    return list(ready.order_by("due_at").values_list("pk", "due_at")[:BATCH])
+    )
+    return ready.order_by("due_at").values_list("pk", "due_at")[:BATCH]
+
+
+_ready_if_nothing_is_stopped = prepared(_ready)
+
+
+def ready_for_workers() -> list[tuple[UUID, datetime | None]]:
+    now, stops = timezone.now(), in_force().stops
+    return list(_ready(now, *stops)) if stops else _ready_if_nothing_is_stopped(now)
 
 
 def checkpoint_if_due() -> None:

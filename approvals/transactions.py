@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from uuid import UUID
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from approvals.faults import fault_point
 from approvals.models import AuditHead
+from approvals.prepared import execute, prepared
 
 
 class _State(threading.local):
@@ -46,8 +47,7 @@ def writing(name: str) -> Iterator[None]:
         finally:
             _state.head = None
         if head.seq != seq:
-            with connection.cursor() as cursor:
-                cursor.execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
+            execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
         fault_point(f"{name}:before")
 
 
@@ -75,13 +75,18 @@ def rehearsing() -> Iterator[None]:
         raise _RehearsalOver
 
 
+@prepared
+def _heads() -> QuerySet[AuditHead]:
+    return AuditHead.objects.select_for_update()
+
+
 def _lock_head() -> AuditHead:
-    # Plain SQL, because every action pays for it, and building a query takes longer than running this one.
-    lock = " FOR UPDATE" if connection.features.has_select_for_update else ""
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT log, seq, hash FROM approvals_audithead{lock}")
-        log, seq, last_hash = cursor.fetchone()
-    return AuditHead(log=UUID(str(log)), seq=seq, hash=last_hash)
+    [head] = _heads()
+    return head
+
+
+def head_if_locked() -> AuditHead | None:
+    return _state.head
 
 
 def locked_head() -> AuditHead:

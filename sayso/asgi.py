@@ -2,20 +2,19 @@
 
 import os
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.wsgi import get_wsgi_application
 from django.urls import path, re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sayso.settings")
-# Django's own ASGI handler starts a thread, and so opens a database connection, for every request.
-_django = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
+_django = get_wsgi_application()
 
 from agents.sockets import RunSocket  # noqa: E402
 from approvals.live.agents import AgentSocket  # noqa: E402
 from approvals.live.longpoll import LongPolls  # noqa: E402
 from approvals.live.queue import QueueSocket  # noqa: E402
 from approvals.live.sockets import refuse  # noqa: E402
+from sayso.server.bridge import Bridge  # noqa: E402
 
 SOCKETS = [
     path("ws/agent", AgentSocket.as_asgi()),
@@ -24,4 +23,4 @@ SOCKETS = [
     re_path("", refuse),  # type: ignore[arg-type]
 ]
 
-application = ProtocolTypeRouter({"http": LongPolls(_django), "websocket": URLRouter(SOCKETS)})  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": LongPolls(Bridge(_django)), "websocket": URLRouter(SOCKETS)})  # type: ignore[arg-type]

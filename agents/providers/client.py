@@ -3,7 +3,10 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +14,19 @@ import httpx
 
 from agents.context.tokens import estimate
 from agents.models import Model, Provider
+from agents.providers.connections import streamed
 from agents.providers.errors import Fault, ProviderError, error_message, fault_of
 from agents.providers.events import EVENT_BYTES, Events
 from agents.providers.replies import Assembly, Call, Reply
 from agents.usage.costs import Tokens
 from approvals import canonical, limits
 from approvals.encodings import open_text
-from approvals.outbound import MissingSecret, client_options, describe, retry_after, secret_from
+from approvals.outbound import MissingSecret, describe, retry_after, secret_from
 from approvals.text import redacted
 
 STREAM_BYTES = 64 * limits.MIB  # each token comes wrapped in a few hundred
 _ERROR_BYTES, _KEY_BYTES, _CONNECT_SECONDS = 64 * 1024, 16 * 1024, 15
+_END_SECONDS = 0.02
 
 # What a server has shown of itself, so that each process pays for finding out only once.
 _OTHER_PATH, _NEW_LIMIT_KEY, _NO_OPTIONS = "the other path", "max_completion_tokens", "stream_options"
@@ -123,13 +128,10 @@ class ModelCall:
         url = endpoint(provider.base_url, "chat/completions", other=_OTHER_PATH in quirks)
         silence = provider.idle_timeout if provider.stream else None
         body = canonical.dumps(self._body(quirks), sort_keys=False).encode(errors="replace")
+        timeout = {"timeout": httpx.Timeout(silence, connect=_CONNECT_SECONDS).as_dict()}
+        request = httpx.Request("POST", url, content=body, headers=headers_with(self._keys), extensions=timeout)
         try:
-            async with (
-                httpx.AsyncClient(
-                    timeout=httpx.Timeout(silence, connect=_CONNECT_SECONDS), **client_options(str(url))
-                ) as client,
-                client.stream("POST", url, content=body, headers=headers_with(self._keys)) as response,
-            ):
+            async with streamed(request) as response:
                 await (self._read(response) if response.status_code == 200 else self._refuse(response))
         except httpx.HTTPError as error:
             if self.assembly.finish_reason:  # only its usage was lost
@@ -155,7 +157,7 @@ class ModelCall:
     async def _read(self, response: httpx.Response) -> None:
         """By what comes, not by what was asked for or by its Content-Type: servers get both wrong."""
         events, start, size = Events(), bytearray(), 0
-        async for chunk in response.aiter_raw():
+        async for chunk in (chunks := response.aiter_raw()):
             size += len(chunk)
             if size > (limit := STREAM_BYTES if self.was_streamed else EVENT_BYTES):
                 raise ProviderError(f"sent a reply that is over the limit of {limit:,} bytes.")
@@ -169,6 +171,7 @@ class ModelCall:
                 if self.first_token_ms is None and self.assembly.size:
                     self.first_token_ms = self._elapsed_ms()
                 if self.assembly.is_done:
+                    await _read_the_end(chunks)
                     return
         for data in events.end():
             self.assembly.add(self.without_key(data))
@@ -194,6 +197,14 @@ class ModelCall:
         return round((time.monotonic() - self._began) * 1000)
 
 
+async def _read_the_end(chunks: AsyncIterator[bytes]) -> None:
+    """A connection can be kept only if its answer was read to the end, which some servers never send."""
+    with suppress(TimeoutError, httpx.HTTPError):
+        async with asyncio.timeout(_END_SECONDS):
+            await anext(chunks, None)
+
+
+@lru_cache(maxsize=256)
 def endpoint(base_url: str, route: str, *, other: bool = False) -> httpx.URL:
     """People give a base URL with or without /v1, so there is a likely path and another."""
     url = httpx.URL(base_url)
@@ -206,7 +217,8 @@ def endpoint(base_url: str, route: str, *, other: bool = False) -> httpx.URL:
 
 def headers_with(keys: list[str]) -> dict[str, str]:
     # Uncompressed, so that the limit on a reply's size holds as it arrives.
-    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+    headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity"}
+    headers["User-Agent"] = "Sayso"
     return headers | ({"Authorization": f"Bearer {keys[0]}"} if keys else {})
 
 

@@ -2,37 +2,25 @@
 
 from collections.abc import Mapping
 from typing import Any
-from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import search
+from approvals.access import load_request
 from approvals.actors import Actor
 from approvals.arguments.calls import Arguments
 from approvals.audit.chain import new_salt, record
 from approvals.audit.format import salted_digest
 from approvals.audit.vocabulary import Action
-from approvals.errors import NotFound
 from approvals.models import DECIDED, OPEN, Decision, Request, Revision, Risk, Status, Tool, User
-from approvals.prepared import insert, prepared, update
+from approvals.prepared import insert, update
 from approvals.rules import ledger
 from approvals.rules.judge import Verdict
 from approvals.signals import status_changed
 from approvals.titles import title_of
 
 _NOT_DONE = (Status.PENDING, Status.REJECTED, Status.EXPIRED, Status.CANCELLED, Status.FAILED)
-
-
-@prepared
-def _with_id(request_id: UUID) -> QuerySet[Request]:
-    return Request.objects.select_related("current", "requester").filter(pk=request_id)
-
-
-def load(request_id: UUID) -> Request:
-    for request in _with_id(request_id):
-        return request
-    raise NotFound("There is no such request.")
+load = load_request
 
 
 def change(request: Request, action: Action, *, actor: Actor, details: Mapping[str, Any], **fields: Any) -> None:

@@ -12,7 +12,8 @@ from django.utils import timezone
 from approvals.actors import Actor
 from approvals.audit import format as chain_format
 from approvals.audit.vocabulary import Action
-from approvals.live.wakeups import announce_commit
+from approvals.in_force import carry_over
+from approvals.live.wakeups import announcer
 from approvals.models import AuditEntry, AuditHead, Request
 from approvals.prepared import insert
 from approvals.transactions import locked_head
@@ -56,7 +57,9 @@ def append(entry: AuditEntry, details: Mapping[str, Any]) -> AuditEntry:
     seal(entry, details, str(head.log))
     insert(entry)
     head.seq, head.hash = entry.seq, entry.hash
-    transaction.on_commit(announce_commit, robust=True)
+    carry_over(entry)
+    news = entry.seq, entry.action, entry.request, entry.run, entry.subject
+    transaction.on_commit(lambda: announcer().announce(news), robust=True)
     return entry
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from django.db.models import QuerySet
@@ -20,6 +21,11 @@ def _open_counts() -> QuerySet[OpenCount, tuple[Any, ...]]:
     return OpenCount.objects.values_list(*OpenCount.ALIKE_IN, "count")
 
 
+@lru_cache(maxsize=1024)
+def _request_like(key: tuple[Any, ...]) -> Request:
+    return Request(**dict(zip(OpenCount.ALIKE_IN, key, strict=True)))
+
+
 @dataclass(frozen=True)
 class Counts:
     """The open requests, counted once for every user."""
@@ -31,7 +37,7 @@ class Counts:
         alike: Counter[tuple[Any, ...]] = Counter()
         for status, requester, executor, tool, deciders, excused, count in _open_counts():
             alike[status, requester, executor, tool if tool in today.tool_groups else "", deciders, excused] += count
-        return cls([(Request(**dict(zip(OpenCount.ALIKE_IN, key, strict=True))), n) for key, n in alike.items()])
+        return cls([(_request_like(key), count) for key, count in alike.items()])
 
     def of(self, user: User) -> dict[str, int]:
         groups = [(like, count) for like, count in self.groups if can_see(user, like)]

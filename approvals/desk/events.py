@@ -1,9 +1,7 @@
 """What a live queue is told: each changed request's row as it now stands, and the counts."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Self
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.template.loader import get_template
@@ -15,10 +13,16 @@ from approvals.desk.listing import for_rows, row_html
 from approvals.in_force import InForce, in_force
 from approvals.live.follower import last_seq
 from approvals.models import Request, User
+from approvals.prepared import prepared
 
 _MOST_ROWS = 200  # after more changes than this, fetching the list again is quicker
 
 Event = dict[str, Any]
+
+
+@prepared
+def _changed_after(seq: int) -> QuerySet[Request]:
+    return for_rows(Request.objects.filter(changed_seq__gt=seq))[: _MOST_ROWS + 1]
 
 
 @dataclass(frozen=True)
@@ -32,18 +36,18 @@ class Snapshot:
     banner: str | None  # only if people, rules or stops have changed
 
     @classmethod
-    def of(cls, seq: int, request_ids: Collection[UUID], has_set_up: bool) -> Self:
-        return cls._take(seq, Request.objects.filter(pk__in=request_ids), in_force(), has_set_up)
+    def between(cls, earlier: int, seq: int, has_set_up: bool) -> Self:
+        """A request that has changed again since `seq` is in this one, and in the next."""
+        return cls._take(seq, _changed_after(earlier), in_force(), has_set_up)
 
     @classmethod
     def since(cls, seq: int, user: User) -> Self:
         now = last_seq()  # read first, so that whatever the rows miss has a later seq
         changed, today = visible_requests(user).filter(changed_seq__gt=seq if seq <= now else 0), in_force()
-        return cls._take(now, changed, today, today.seq > seq)
+        return cls._take(now, list(for_rows(changed)[: _MOST_ROWS + 1]), today, today.seq > seq)
 
     @classmethod
-    def _take(cls, seq: int, changed: QuerySet[Request], today: InForce, has_set_up: bool) -> Self:
-        requests = list(for_rows(changed)[: _MOST_ROWS + 1])
+    def _take(cls, seq: int, requests: list[Request], today: InForce, has_set_up: bool) -> Self:
         rows = [(each, str(row_html(each, today))) for each in requests] if len(requests) <= _MOST_ROWS else None
         banner = get_template("approvals/stopped.html").render({"today": today}) if has_set_up else None
         return cls(seq, rows, Counts.take(today), today, banner)

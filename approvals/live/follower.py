@@ -12,9 +12,9 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.db.models import QuerySet
 
-from approvals.audit.vocabulary import SET_UP
+from approvals.audit.vocabulary import SET_UP, Action
 from approvals.live.database import in_thread
-from approvals.live.wakeups import GROUP
+from approvals.live.wakeups import GROUP, News, announcer
 from approvals.models import AuditEntry, AuditHead
 from approvals.prepared import prepared
 
@@ -24,10 +24,14 @@ _BATCH = 500
 _POLL_SECONDS = 1.0
 _REJOIN_SECONDS = 3600  # channel layers forget a group's members after a day
 
-# A listener follows one request, one run, one subject such as "user:ana", ANY_REQUEST or ANY_SET_UP.
+# A listener follows one request, one run, its end, one subject such as "user:ana", ANY_REQUEST or ANY_SET_UP.
 Topic = UUID | str
 ANY_REQUEST, ANY_SET_UP = "requests", "set-up"
-Entry = tuple[int, str, UUID | None, UUID | None, str]
+_ENDS_A_RUN = (Action.RUN_COMPLETED, Action.RUN_FAILED, Action.RUN_CANCELLED, Action.SUBTASK_ENDED)
+
+
+def end_of(run: UUID) -> Topic:
+    return f"end of {run}"
 
 
 @dataclass(frozen=True)
@@ -72,18 +76,26 @@ class Follower:
     async def _start(self) -> None:
         self._seq = await in_thread(last_seq)
         self._tasks = [asyncio.create_task(job) for job in (self._hear(), self._follow())]
+        announcer().tell_follower = self._hear_own
+
+    def _hear_own(self, entries: list[News]) -> None:
+        """What this process wrote needn't be read back, unless an entry is missing in between."""
+        if entries[-1][0] - len(entries) == self._seq == entries[0][0] - 1:
+            self._tell(entries)
+        elif entries[-1][0] > self._seq:
+            self._woken.set()
 
     async def _hear(self) -> None:
-        layer = get_channel_layer()
-        while True:
+        while layer := get_channel_layer():
             try:
                 channel = await layer.new_channel()
                 while True:
                     await layer.group_add(GROUP, channel)
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_REJOIN_SECONDS):
-                            while await layer.receive(channel):
-                                self._woken.set()
+                            while message := await layer.receive(channel):
+                                if message["seq"] > self._seq:
+                                    self._woken.set()
             except Exception as error:
                 logger.warning("The channel layer is away, so updates are slower: %s", error)
                 await asyncio.sleep(5)
@@ -99,15 +111,16 @@ class Follower:
             except Exception:
                 logger.exception("Could not follow the audit log")
 
-    def _tell(self, entries: list[Entry]) -> None:
-        if not entries:
-            return
+    def _tell(self, entries: list[News]) -> None:
         if len(entries) == _BATCH:
             self._woken.set()
+        if not (entries := [entry for entry in entries if entry[0] > self._seq]):  # the rest were told during the read
+            return
         self._seq = entries[-1][0]
         requests = frozenset(request for _, _, request, _, _ in entries if request)
         changes = Changes(self._seq, requests, any(action in SET_UP for _, action, *_ in entries))
         topics: set[Topic] = {topic for _, _, *about in entries for topic in about if isinstance(topic, UUID | str)}
+        topics |= {end_of(run) for _, action, _, run, _ in entries if run and action in _ENDS_A_RUN}
         topics |= {topic for topic, has in ((ANY_REQUEST, requests), (ANY_SET_UP, changes.has_set_up)) if has}
         for listener in {listener for topic in topics for listener in self._listeners.get(topic, ())}:
             listener(changes)
@@ -119,10 +132,16 @@ def follower() -> Follower:
 
 
 def last_seq() -> int:
-    return AuditHead.objects.get().seq
+    [seq] = _heads()
+    return seq
 
 
 @prepared
-def _entries_after(seq: int) -> QuerySet[AuditEntry, Entry]:
+def _heads() -> QuerySet[AuditHead, int]:
+    return AuditHead.objects.values_list("seq", flat=True)
+
+
+@prepared
+def _entries_after(seq: int) -> QuerySet[AuditEntry, News]:
     entries = AuditEntry.objects.filter(seq__gt=seq).order_by("seq")
     return entries.values_list("seq", "action", "request", "run", "subject")[:_BATCH]

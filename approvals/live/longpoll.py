@@ -1,7 +1,7 @@
 """Holds `?wait=` in front of Django, where waiting takes no thread and no database connection.
 
-The route answers at once, and marks an answer that the caller would rather wait on. Each time the object changes, the
-route is asked again, so it alone decides who may see what.
+The route answers at once, and marks an answer that the caller would rather wait on. When the request changes or the run
+ends, the route is asked again, so it alone decides who may see what.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from approvals.live.follower import follower
+from approvals.live.follower import end_of, follower
 
 WAIT_HEADER = "sayso-wait"
 ASKED_AGAIN = "sayso.asked_again"  # in the scope, so that one long poll counts as one call
@@ -21,7 +21,7 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Message, Receive, Send], Awaitable[None]]
 
-_ONE_OBJECT = re.compile(r"/api/v1/\w+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_ONE_OBJECT = re.compile(r"/api/v1/(\w+)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
 _waiters: set[asyncio.Event] = set()
 _ending = asyncio.Event()
@@ -44,12 +44,12 @@ class LongPolls:
             await self._inner(scope, receive, send)
             return
         await follower().start()
-        changed = asyncio.Event()
+        changed, topic = asyncio.Event(), end_of(UUID(found[2])) if found[1] == "runs" else UUID(found[2])
         gone = asyncio.create_task(_disconnection(receive))
         gone.add_done_callback(lambda _: changed.set())
         _waiters.add(changed)
         try:
-            with follower().listening(UUID(found[1]), lambda _: changed.set()):
+            with follower().listening(topic, lambda _: changed.set()):
                 await self._hold(scope, send, changed, gone)
         finally:
             _waiters.discard(changed)

@@ -1,7 +1,9 @@
 """The queue's socket: first what changed since `after`, and then each change as it commits."""
 
 import asyncio
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 
 from approvals.access import READERS, require_role
 from approvals.desk.events import Snapshot, resume_point
@@ -11,6 +13,9 @@ from approvals.live.follower import ANY_REQUEST, ANY_SET_UP, Changes, follower
 from approvals.live.sockets import BrowserSocket
 from approvals.models import User
 
+# An approval, its claim and its result then make one update, which doesn't hold up the tool's start.
+_GATHER_SECONDS = 0.025
+
 
 class QueueSocket(BrowserSocket):
     def admit(self, user: User) -> None:
@@ -18,21 +23,55 @@ class QueueSocket(BrowserSocket):
 
     async def stream(self) -> None:
         wanted = Filter.read(self.query, self.user)
-        heard: asyncio.Queue[asyncio.Task[Snapshot]] = asyncio.Queue()
-
-        def hear(changes: Changes) -> None:
-            heard.put_nowait(_snapshot(changes))
-
-        with follower().listening(ANY_REQUEST, hear), follower().listening(ANY_SET_UP, hear):
+        with _feed().subscription() as heard:
             missed = await in_thread(lambda: Snapshot.since(resume_point(self.query.get("after", "")), self.user))
             await self.send_json(missed.event_for(self.user, wanted))
             while True:
-                event = (await asyncio.shield(await heard.get())).event_for(self.user, wanted)
+                event = (await heard.get()).result().event_for(self.user, wanted)
                 if event["rows"] or event["reset"] or event["banner"] is not None:
                     await self.send_json(event)
 
 
-@lru_cache(maxsize=1)
-def _snapshot(changes: Changes) -> asyncio.Task[Snapshot]:
-    """Every socket is told of the same changes in one go, so they all share one read."""
-    return asyncio.create_task(in_thread(partial(Snapshot.of, changes.seq, changes.requests, changes.has_set_up)))
+class _Feed:
+    """Reads what has changed once for all of this process's sockets, and nothing while there are none."""
+
+    def __init__(self) -> None:
+        self._subscribers: set[asyncio.Queue[asyncio.Task[Snapshot]]] = set()
+        self._listening = ExitStack()
+        self._reading: asyncio.Task[None] | None = None
+        self._read_to, self._heard_to, self._has_set_up = 0, 0, False
+
+    @contextmanager
+    def subscription(self) -> Iterator[asyncio.Queue[asyncio.Task[Snapshot]]]:
+        """Each is a finished read, of all that was committed since the one before."""
+        if not self._subscribers:
+            self._read_to = self._heard_to = follower().seq
+            for topic in (ANY_REQUEST, ANY_SET_UP):
+                self._listening.enter_context(follower().listening(topic, self._hear))
+        heard: asyncio.Queue[asyncio.Task[Snapshot]] = asyncio.Queue()
+        self._subscribers.add(heard)
+        try:
+            yield heard
+        finally:
+            self._subscribers.discard(heard)
+            if not self._subscribers:
+                self._listening.close()
+
+    def _hear(self, changes: Changes) -> None:
+        self._heard_to, self._has_set_up = changes.seq, self._has_set_up or changes.has_set_up
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._read())
+
+    async def _read(self) -> None:
+        while self._read_to < self._heard_to:
+            await asyncio.sleep(_GATHER_SECONDS)
+            take = partial(Snapshot.between, self._read_to, self._heard_to, self._has_set_up)
+            self._read_to, self._has_set_up = self._heard_to, False
+            await asyncio.wait([snapshot := asyncio.create_task(in_thread(take))])
+            for heard in self._subscribers:
+                heard.put_nowait(snapshot)
+
+
+@cache
+def _feed() -> _Feed:
+    return _Feed()

@@ -1,8 +1,14 @@
-"""Tells each web process that the audit log has grown. It is only a wake-up: a lost one costs a second."""
+"""Tells this process's follower of each new audit entry, and the other processes that there are some.
+
+It is only a wake-up: a lost one costs a second.
+"""
 
 import asyncio
 import logging
+from collections import deque
+from collections.abc import Callable
 from functools import cache
+from uuid import UUID
 
 from channels.layers import get_channel_layer
 
@@ -10,36 +16,45 @@ logger = logging.getLogger(__name__)
 
 GROUP = "commits"
 
+News = tuple[int, str, UUID | None, UUID | None, str]  # an entry's seq, action, request, run and subject
+
 
 class Announcer:
-    """Sends from the server's own loop: the in-memory layer can't wake a receiver from another thread."""
+    """Sends from the process's own loop, which keeps its connection to the channel layer."""
 
     def __init__(self) -> None:
+        self.tell_follower: Callable[[list[News]], None] = lambda news: None
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._untold: deque[News] = deque()
+        self._is_called, self._seq = False, 0
         self._due = asyncio.Event()
 
-    def announce(self) -> None:
-        if self._loop and not self._due.is_set():
-            self._loop.call_soon_threadsafe(self._due.set)
+    def announce(self, news: News) -> None:
+        """From the thread that committed it."""
+        if self._loop:
+            self._untold.append(news)
+            if not self._is_called:
+                self._is_called = True
+                self._loop.call_soon_threadsafe(self._pass_on)
 
     async def run(self) -> None:
-        self._due, self._loop = asyncio.Event(), asyncio.get_running_loop()
-        try:
-            while await self._due.wait():
-                self._due.clear()
-                try:
-                    await get_channel_layer().group_send(GROUP, {"type": "commit"})
-                except Exception as error:
-                    logger.warning("Could not announce a commit: %s", error)
-                    await asyncio.sleep(1)
-        finally:
-            self._loop = None
+        self._loop = asyncio.get_running_loop()
+        while await self._due.wait() and (layer := get_channel_layer()):  # one process has none
+            self._due.clear()
+            try:
+                await layer.group_send(GROUP, {"type": "commit", "seq": self._seq})
+            except Exception as error:
+                logger.warning("Could not announce a commit: %s", error)
+                await asyncio.sleep(1)
+
+    def _pass_on(self) -> None:
+        self._is_called = False
+        if news := sorted(self._untold.popleft() for _ in range(len(self._untold))):
+            self._seq = max(self._seq, news[-1][0])
+            self._due.set()
+            self.tell_follower(news)
 
 
 @cache
 def announcer() -> Announcer:
     return Announcer()
-
-
-def announce_commit() -> None:
-    announcer().announce()

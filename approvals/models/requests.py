@@ -167,6 +167,13 @@ class Request(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("request", args=[self.pk])
 
+    # Django's own translate every choice in order to show one, which was a fifth of rendering a row of the queue.
+    def get_status_display(self) -> str:
+        return str(Status(self.status).label)
+
+    def get_risk_display(self) -> str:
+        return str(Risk(self.risk).label)
+
     @property
     def is_open(self) -> bool:
         return self.status in OPEN

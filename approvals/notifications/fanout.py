@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from approvals.audit.vocabulary import Action
 from approvals.desk.listing import for_rows
@@ -14,18 +15,43 @@ from approvals.notifications import outbox
 from approvals.notifications.checkpoints import takes_checkpoints
 from approvals.notifications.concern import REASONS, concerns
 from approvals.notifications.webhooks import EVENTS, hears_of
+from approvals.prepared import prepared, update
 
 _BATCH = 1000
 
 
+@prepared
+def _cursors() -> QuerySet[OutboxCursor]:
+    return OutboxCursor.objects.all()
+
+
+@prepared
+def _entries_after(seq: int) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(seq__gt=seq).defer("details").order_by("seq")[:_BATCH]
+
+
+@prepared
+def _mailed_reviewers() -> QuerySet[User]:
+    return User.objects.filter(is_active=True, is_reviewer=True, wants_email=True).exclude(email="")
+
+
+@prepared
+def _destinations() -> QuerySet[Destination]:
+    return Destination.objects.filter(active=True, checkpoints=False).select_related("user", "group")
+
+
+@prepared
+def _webhooks() -> QuerySet[Webhook]:
+    return Webhook.objects.filter(active=True)
+
+
 def fan_out() -> None:
-    cursor = OutboxCursor.objects.first() or OutboxCursor.objects.get_or_create(pk=1, defaults={"seq": 0})[0]
-    entries = list(AuditEntry.objects.filter(seq__gt=cursor.seq).defer("details").order_by("seq")[:_BATCH])
-    if not entries:
+    [cursor] = _cursors() or [OutboxCursor.objects.get_or_create(pk=1, defaults={"seq": 0})[0]]
+    if not (entries := _entries_after(cursor.seq)):
         return
     digests, events, checkpoints = _digests(entries), _events(entries), _checkpoints(entries)
     with transaction.atomic():
-        if not OutboxCursor.objects.filter(seq=cursor.seq).update(seq=entries[-1].seq):
+        if not update(OutboxCursor, {"seq": cursor.seq}, seq=entries[-1].seq):
             return  # another process was quicker
         for recipient, items in digests.items():
             outbox.add_to_digest(recipient, items)
@@ -53,14 +79,12 @@ def _digests(entries: list[AuditEntry]) -> dict[User | Destination, dict[str, st
 
 
 def _recipients() -> list[User | Destination]:
-    users = User.objects.filter(is_active=True, is_reviewer=True, wants_email=True).exclude(email="")
-    destinations = Destination.objects.filter(active=True, checkpoints=False).select_related("user", "group")
-    return [*(users if settings.EMAIL_HOST else ()), *destinations]
+    return [*(_mailed_reviewers() if settings.EMAIL_HOST else ()), *_destinations()]
 
 
 def _events(entries: list[AuditEntry]) -> list[tuple[Webhook, AuditEntry]]:
     entries = [entry for entry in entries if entry.action in EVENTS]
-    webhooks = list(Webhook.objects.filter(active=True)) if entries else []
+    webhooks = _webhooks() if entries else []
     return [(webhook, entry) for webhook in webhooks for entry in entries if hears_of(webhook, entry)]
 
 
@@ -68,5 +92,5 @@ def _checkpoints(entries: list[AuditEntry]) -> list[tuple[Destination | Webhook,
     if not (entries := [entry for entry in entries if entry.action == Action.CHECKPOINT]):
         return []
     active: list[Destination | Webhook] = [*Destination.objects.filter(active=True)]
-    active += Webhook.objects.filter(active=True)
+    active += _webhooks()
     return [(keeper, entry) for keeper in active if takes_checkpoints(keeper) for entry in entries]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from approvals import limits
 from approvals.models import Delivery, Destination, User, Webhook
+from approvals.prepared import prepared
 from approvals.text import shortened, storable
 
 Recipient = User | Destination | Webhook
@@ -63,17 +64,18 @@ def add_to_digest(recipient: Recipient, items: Mapping[str, str]) -> None:
     post(Delivery.Kind.REQUESTS, recipient, items=_latest(items), due_at=due_at)
 
 
-def due_lanes() -> list[tuple[str, object]]:
+@prepared
+def due_lanes(now: datetime) -> QuerySet[Delivery, tuple[str, object]]:
     """Each with its oldest due time."""
-    lanes = _due().exclude(lane__in=_busy().values("lane")).values_list("lane").annotate(Min("due_at"))
-    return list(lanes)
+    return _due(now).exclude(lane__in=_busy(now).values("lane")).values_list("lane").annotate(Min("due_at"))
 
 
 def take(lane: str) -> Delivery | None:
     """Leases a lane's next message. One that has failed less often goes first, so that a bad one holds up no other."""
     with transaction.atomic():
-        delivery = _due().filter(lane=lane).select_for_update().order_by("attempts", "id").first()
-        if delivery is None or _busy().filter(lane=lane).exists():
+        now = timezone.now()
+        delivery = _due(now).filter(lane=lane).select_for_update().order_by("attempts", "id").first()
+        if delivery is None or _busy(now).filter(lane=lane).exists():
             return None
         delivery.status, delivery.attempts = Status.SENDING, delivery.attempts + 1
         delivery.due_at = timezone.now() + _LEASE
@@ -132,12 +134,12 @@ def _latest(items: Mapping[str, str]) -> dict[str, str]:
     return dict(list(items.items())[-DIGEST_ITEMS:])
 
 
-def _due() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(status__in=[Status.WAITING, Status.SENDING], due_at__lte=timezone.now())
+def _due(now: datetime) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(status__in=[Status.WAITING, Status.SENDING], due_at__lte=now)
 
 
-def _busy() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(status=Status.SENDING, due_at__gt=timezone.now())
+def _busy(now: datetime) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(status=Status.SENDING, due_at__gt=now)
 
 
 def _held(delivery: Delivery) -> QuerySet[Delivery]:

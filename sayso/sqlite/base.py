@@ -4,6 +4,7 @@ SQLite's own lock is polled, so under load a writer can starve for seconds. Thre
 """
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,6 +31,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def create_cursor(self, name: str | None = None) -> Any:
         return self.connection.cursor(factory=_Cursor)
+
+    def can_skip_its_cursor(self) -> bool:
+        """Whether nothing is amiss, and nobody is watching the queries."""
+        return bool(self.connection and not (self.needs_rollback or self.execute_wrappers or self.force_debug_cursor))
+
+    def execute_directly(self, sql: str, parameters: Sequence[Any]) -> tuple[list[Any], int]:
+        """Django's layers round a cursor take longer than a simple statement does."""
+        try:
+            cursor = self.connection.execute(_with_question_marks(sql), parameters)
+            return cursor.fetchall(), cursor.rowcount
+        except self.Database.Error:
+            with self.wrap_database_errors:
+                raise
 
     def _start_transaction_under_autocommit(self) -> None:
         _writer.acquire()

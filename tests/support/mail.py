@@ -5,6 +5,7 @@ import email.policy
 import re
 
 from aiosmtpd.controller import Controller
+from django.utils import timezone
 
 from approvals.notifications import outbox
 from approvals.notifications.deliver import deliver
@@ -52,5 +53,5 @@ class Mailbox:
 
 def send_what_is_due():
     fan_out()
-    for lane, _ in outbox.due_lanes():
+    for lane, _ in outbox.due_lanes(timezone.now()):
         deliver(lane)
