@@ -45,7 +45,10 @@ BULK_DECISIONS = 100
 SIGN_IN_LINK_LASTS = timedelta(minutes=15)
 INVITATION_LASTS = timedelta(days=7)
 RESET_LINK_LASTS = timedelta(hours=1)
+SESSION_LASTS = timedelta(days=14)
 OIDC_SESSION_LASTS = timedelta(hours=12)
+SESSION_IDLES = timedelta(days=3)  # over a weekend
+CONFIRMATION_LASTS = timedelta(minutes=15)
 CHECKPOINT_INTERVAL = timedelta(hours=1)
 
 BURST_GATHERS = timedelta(seconds=5)

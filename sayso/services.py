@@ -1,4 +1,4 @@
-"""Settings for the mail server and the OIDC provider, from the environment."""
+"""Settings for the mail server, Redis and the OIDC provider, from the environment."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -60,7 +60,11 @@ def oidc_settings(environment: Mapping[str, str]) -> Oidc:
         return environment.get(f"SAYSO_OIDC_{name}", "").strip() or default
 
     issuer = given("ISSUER").removesuffix(_DISCOVERY).rstrip("/")
-    if issuer and not (issuer.startswith("https://") or _is_local(urlsplit(issuer).hostname)):
+    try:
+        host = urlsplit(issuer).hostname
+    except ValueError as error:
+        raise SetupError(f"SAYSO_OIDC_ISSUER is not a URL: {error}.") from None
+    if issuer and not (issuer.startswith("https://") or _is_local(host)):
         raise SetupError(
             "SAYSO_OIDC_ISSUER must start with https://, because TLS is what proves the provider's answers."
         )
@@ -75,6 +79,13 @@ def oidc_settings(environment: Mapping[str, str]) -> Oidc:
         "settings": {"server_url": issuer + _DISCOVERY, "oauth_pkce_enabled": True, "scope": scopes},
     }
     return Oidc(issuer, given("NAME", "single sign-on"), given("GROUPS_CLAIM", "groups"), [app] if issuer else [])
+
+
+def redis_url(url: str) -> str:
+    """Celery would accept any certificate, unless the URL tells it not to."""
+    if url.lower().startswith("rediss://") and "ssl_cert_reqs=" not in url:
+        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    return url
 
 
 def proxy_count(text: str) -> int:

@@ -10,14 +10,14 @@ from sayso.databases import database_settings, require_extra
 from sayso.home import open_home, public_origin, secret_key
 from sayso.logs import logging_settings
 from sayso.retention import retention_days
-from sayso.services import mail_settings, oidc_settings, proxy_count
+from sayso.services import mail_settings, oidc_settings, proxy_count, redis_url
 
 SAYSO_DEMO = os.environ.get("SAYSO_DEMO") == "1"
 SAYSO_HOME = open_home(os.environ.get("SAYSO_HOME", ""), demo=SAYSO_DEMO)
 SAYSO_URL = public_origin(os.environ.get("SAYSO_URL", ""))
 # The demo never touches the real database, broker, mail server or OIDC provider.
 _database_url = "" if SAYSO_DEMO else os.environ.get("SAYSO_DATABASE_URL", "")
-SAYSO_REDIS_URL = "" if SAYSO_DEMO else os.environ.get("SAYSO_REDIS_URL", "")
+SAYSO_REDIS_URL = "" if SAYSO_DEMO else redis_url(os.environ.get("SAYSO_REDIS_URL", ""))
 SAYSO_RETENTION_DAYS, SAYSO_MINIMUM_AGE_DAYS = retention_days(os.environ)
 
 # A wheel carries the templates, static files and examples inside this package; a checkout has them beside it.
@@ -52,9 +52,11 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "sayso.tls.BehindProxy",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "approvals.signin.guard.Guard",
     "approvals.api.protocol.problem_documents",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -88,6 +90,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
+WHITENOISE_ALLOW_ALL_ORIGINS = False
 WHITENOISE_MAX_AGE = 0  # the names carry no hash, so a browser must ask again after an upgrade
 
 CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
@@ -103,7 +106,7 @@ AUTH_USER_MODEL = "approvals.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "approvals.signin.passwords.GuessableValidator"},
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "queue"
@@ -145,11 +148,21 @@ _host = urlsplit(SAYSO_URL).hostname
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([f"[{_host}]" if ":" in _host else _host] if _host else [])]
 CSRF_TRUSTED_ORIGINS = [SAYSO_URL] if SAYSO_URL else []
 CSRF_FAILURE_VIEW = "approvals.views.errors.csrf_failure"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SAYSO_URL.startswith("https:")
+_has_tls = SAYSO_URL.startswith("https:")
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _has_tls
+SECURE_SSL_HOST = urlsplit(SAYSO_URL).netloc
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _has_tls else None  # as sayso.tls leaves it
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _has_tls else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+# HSTS preloading binds a whole domain, and takes months to undo. That is for the domain's owner to ask for.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
+SESSION_ENGINE = "approvals.signin.store"
+SESSION_COOKIE_AGE = int(limits.SESSION_LASTS.total_seconds())
 CSRF_COOKIE_HTTPONLY = True
 # Cookies ignore the port, so the demo needs names of its own beside a real server.
-SESSION_COOKIE_NAME = "sayso_demo_session" if SAYSO_DEMO else "sayso_session"
-CSRF_COOKIE_NAME = "sayso_demo_csrf" if SAYSO_DEMO else "sayso_csrf"
+# With __Host-, a browser lets no other host of the domain set them.
+_cookie = f"{'__Host-' if _has_tls else ''}{'sayso_demo' if SAYSO_DEMO else 'sayso'}"
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"{_cookie}_session", f"{_cookie}_csrf"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 CONTENT_SECURITY_POLICY = {
@@ -160,6 +173,7 @@ CONTENT_SECURITY_POLICY = {
         "img-src": ["'self'"],
         "connect-src": ["'self'"],
         "form-action": ["'self'"],
+        "object-src": ["'none'"],
         "base-uri": ["'none'"],
         "frame-ancestors": ["'none'"],
     }

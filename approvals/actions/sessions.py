@@ -1,9 +1,10 @@
 """What allauth changes, it changes together with an entry. The user's sockets check themselves on that entry."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from allauth.mfa.models import Authenticator
+from django.contrib.sessions.models import Session
 
 from approvals.actions.configure import require_admin
 from approvals.actions.people import active_user, end_sessions, subject_of
@@ -22,6 +23,21 @@ def changing_account(action: Action, *, actor: Actor, **details: str) -> Iterato
     with writing("session"):
         yield
         record(action, actor=actor, subject=subject_of(actor.user), details=details)
+
+
+def end_own_sessions(keys: Collection[str], *, actor: Actor) -> None:
+    """`keys` are of the actor's own sessions."""
+    assert actor.user
+    with writing("session"):
+        if ended := Session.objects.filter(session_key__in=keys).delete()[0]:
+            record(Action.SESSIONS_ENDED, actor=actor, subject=subject_of(actor.user), details={"sessions": ended})
+
+
+def sign_out_everywhere(username: str, *, actor: Actor) -> None:
+    with writing("session"):
+        require_admin(actor)
+        end_sessions(user := active_user(username))
+        record(Action.SESSIONS_ENDED, actor=actor, subject=subject_of(user), details={"sessions": "all"})
 
 
 def reset_totp(username: str, *, actor: Actor) -> None:

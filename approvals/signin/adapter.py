@@ -3,6 +3,7 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.forms import ResetPasswordForm
 from django.contrib.auth.hashers import make_password
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
 from approvals import limits
@@ -12,7 +13,8 @@ from approvals.actions.sessions import changing_account, note_failed_sign_in
 from approvals.actors import Actor, Via
 from approvals.audit.vocabulary import Action
 from approvals.models import User
-from approvals.signin import sessions
+from approvals.signin import sessions, store
+from approvals.signin.refusals import address_of, log_refusal
 
 
 class AccountAdapter(DefaultAccountAdapter):
@@ -24,19 +26,33 @@ class AccountAdapter(DefaultAccountAdapter):
         method = method if coming == user.pk else sessions.PASSWORD
         if isinstance(request.user, User) and request.user != user:
             self.logout(request)
+        elif request.user == user:  # Django would keep the key
+            request.session.cycle_key()
         with changing_account(Action.SIGNED_IN, actor=Actor.of(user, sessions.via_of(method)), method=method):
             super().login(request, user)
         request.session[sessions.CAME_BY] = method
-        if method == sessions.OIDC:  # their groups are read only at sign-in
-            request.session.set_expiry(limits.OIDC_SESSION_LASTS)
+        # The provider's groups are read only at sign-in.
+        lasts = limits.OIDC_SESSION_LASTS if method == sessions.OIDC else limits.SESSION_LASTS
+        store.begin(
+            request.session, lasts, address=address_of(request), browser=self.get_http_user_agent(request)[:200]
+        )
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        try:
+            super().pre_authenticate(request, **credentials)
+        except ValidationError:
+            log_refusal(request, "Too many failed sign-ins")
+            raise
 
     def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        log_refusal(request, "Wrong name or password")
         note_failed_sign_in(credentials.get("username", ""), sessions.PASSWORD)
 
     def logout(self, request: HttpRequest) -> None:
         if isinstance(request.user, User):
             with changing_account(Action.SIGNED_OUT, actor=sessions.actor_of(request)):
                 super().logout(request)
+            request.META[sessions.SIGNED_OUT] = True
 
     def set_password(self, user: Any, password: str) -> None:
         is_signed_in = self.request.user == user

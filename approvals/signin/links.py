@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from approvals.actions import credentials
 from approvals.errors import InvalidInput, Refusal
+from approvals.models import User
 from approvals.signin.sessions import LINK, PASSWORD, sign_in
 from approvals.views.errors import refusal_page
 
@@ -18,10 +19,15 @@ class PasswordForm(forms.Form):
     password = forms.CharField(
         label=_("Password"),
         strip=False,
-        validators=[validate_password],
         help_text=_("At least 12 characters."),
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+    invited = ""
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        validate_password(password, User(username=self.cleaned_data.get("username", self.invited)))
+        return password
 
 
 class FirstUserForm(PasswordForm):
@@ -60,6 +66,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     form = PasswordForm(request.POST or None)
     try:
         invited = credentials.invitation(secret).user
+        form.invited = str(invited)
         if form.is_valid():
             return sign_in(request, credentials.accept_invitation(secret, **form.cleaned_data), PASSWORD)
     except Refusal as refusal:

@@ -7,6 +7,7 @@ from typing import Any
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.providers.openid_connect import views
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
@@ -28,6 +29,10 @@ class Adapter(DefaultSocialAccountAdapter):
             is_for_us = identity.get("nonce", "") == request.session.pop(_NONCE, None)
             if not is_for_us or "sub" not in identity or more.get("sub", identity["sub"]) != identity["sub"]:
                 raise Forbidden(_("The provider didn't say clearly who you are."))
+            # allauth compares it only with what the discovery document says of itself.
+            if (issuer := str(identity.get("iss"))).rstrip("/") != settings.SAYSO_OIDC.issuer:
+                logger.warning("The OIDC provider calls itself %r, which is not SAYSO_OIDC_ISSUER.", issuer[:300])
+                raise Forbidden(_("The provider is not the one that was set up. The server's log has the cause."))
             user = admit(identity | more)
         except Refusal as refusal:
             raise ImmediateHttpResponse(refusal_page(request, refusal)) from None

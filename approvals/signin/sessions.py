@@ -9,6 +9,7 @@ from approvals.models import User
 # Notes in the session. The first is kept while allauth asks for a code, and becomes the second.
 COMING_BY, CAME_BY = "sayso_coming_by", "sayso_came_by"
 LINK, OIDC, PASSWORD = "command-link", "oidc", "password"
+SIGNED_OUT = "sayso.signed_out"  # in the META of the request that did it
 
 
 def sign_in(request: HttpRequest, user: User, method: str, *, then: str | None = None) -> HttpResponse:

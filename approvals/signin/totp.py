@@ -24,6 +24,7 @@ from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden
 from approvals.in_force import in_force
 from approvals.models import User
+from approvals.signin.refusals import log_refusal
 from approvals.signin.sessions import actor_of
 from approvals.views.errors import is_from_script, refusal_page
 
@@ -91,5 +92,6 @@ new_recovery_codes = _recorded(GenerateRecoveryCodesView, Action.RECOVERY_CODES_
 
 
 @receiver(authentication_failed)
-def _note_wrong_code(user: User, **signal: Any) -> None:
+def _note_wrong_code(request: HttpRequest, user: User, **signal: Any) -> None:
+    log_refusal(request, "Wrong code")
     note_failed_sign_in(user.username, "code")

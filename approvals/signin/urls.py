@@ -7,12 +7,14 @@ from django.urls import path, re_path
 from django.views.generic import RedirectView
 
 from approvals.signin import links, oidc, totp
+from approvals.views.account import sessions
 
 urlpatterns = [
     path("login/", account.login, name="account_login"),
     path("logout/", account.logout, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("confirm/", account.reauthenticate, name="account_reauthenticate"),
+    path("sessions/", sessions, name="sessions"),
     path("password/change/", account.password_change, name="account_change_password"),
     path("password/set/", account.password_set, name="account_set_password"),
     path("password/reset/", account.password_reset, name="account_reset_password"),

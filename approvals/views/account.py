@@ -11,11 +11,15 @@ from django.utils.translation import gettext as _
 from approvals.access import clearance
 from approvals.actions.notify import send_test
 from approvals.actions.people import choose_email
+from approvals.actions.sessions import end_own_sessions
 from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.errors import InvalidInput, NotFound
+from approvals.keyfiles import digest_of
 from approvals.models import Delivery, Role, Scope
 from approvals.notifications.outbox import can_mail
+from approvals.signin.confirming import require_confirmation
 from approvals.signin.sessions import actor_of
+from approvals.signin.store import sessions_of
 from approvals.signin.totp import has_totp, must_have_totp
 from approvals.views.pages import page, typed, viewer
 
@@ -23,6 +27,18 @@ from approvals.views.pages import page, typed, viewer
 @page()
 def account(request: HttpRequest) -> HttpResponse:
     return _page(request)
+
+
+@page(methods=("GET", "HEAD", "POST"))
+def sessions(request: HttpRequest) -> HttpResponse:
+    live, current = sessions_of(viewer(request)), digest_of(request.session.session_key or "")
+    if request.method != "POST":
+        return render(request, "account/sessions.html", {"sessions": live, "current": current})
+    require_confirmation(request)
+    chosen = typed(request, "session")
+    keys = [each.key for each in live if each.name != current and chosen in (each.name, "others")]
+    end_own_sessions(keys, actor=actor_of(request))
+    return redirect("sessions")
 
 
 @page(methods=("POST",))
@@ -33,6 +49,7 @@ def new_token(request: HttpRequest) -> HttpResponse:
         spec = TokenSpec.read(values | {"days": int(days) if days.isdecimal() else days or None})
     except InvalidInput as refusal:
         return _page(request, refusal.status, refusal=refusal)
+    require_confirmation(request)
     return _page(request, secret=issue_token(viewer(request).username, spec, actor=actor_of(request)))
 
 

@@ -1,5 +1,6 @@
 """Signing in at a real OIDC provider."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
@@ -123,3 +124,9 @@ def test_what_a_mapping_no_longer_gives_is_taken_away(provider, come_in):
     come_in("zoe")
     configure(oidc_groups=[{"name": "it"}])
     assert come_in("zoe").context["user"].roles == ["reviewer"]
+
+
+def test_a_provider_that_calls_itself_by_another_name_signs_nobody_in(provider, come_in, settings, caplog):
+    provider.person("rhea", "staff")
+    settings.SAYSO_OIDC = replace(settings.SAYSO_OIDC, issuer="https://id.example.com")
+    assert (come_in("rhea").status_code, "which is not SAYSO_OIDC_ISSUER" in caplog.text) == (403, True)

@@ -1,0 +1,37 @@
+"""What holds for every answer: nothing is cached, refusals are logged, and a session is kept alive only by its user."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from approvals.api.protocol import PREFIX
+from approvals.signin import store
+from approvals.signin.confirming import confirmation_for_admin
+from approvals.signin.refusals import log_refusal
+from approvals.signin.sessions import SIGNED_OUT
+from approvals.views.errors import is_from_script
+
+_REFUSED = (401, 403, 429)
+
+
+class Guard:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self._get_response(request)
+        response.headers.setdefault("Cache-Control", "no-store")
+        if response.status_code in _REFUSED:
+            log_refusal(request, response.reason_phrase)
+        if SIGNED_OUT in request.META:
+            response["Clear-Site-Data"] = '"storage"'  # drafts of edits and comments
+        return response
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        if request.path.startswith(PREFIX):
+            return None
+        assert request.resolver_match
+        if request.method == "POST" or not is_from_script(request):  # an open page fetches changes by itself
+            store.note_use(request.session)
+        return confirmation_for_admin(request, request.resolver_match.view_name)
