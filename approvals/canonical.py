@@ -114,8 +114,11 @@ def _write(value: Any, spell: Callable[[Any], str], sort_keys: bool) -> str:
 
 
 def _as_written(number: float | Decimal) -> str:
-    if not math.isfinite(number):
-        _constant(str(number))
+    try:
+        if not math.isfinite(number):
+            _constant(str(number))
+    except OverflowError:  # a whole number past the largest float, which may be too long even to spell
+        raise _too_long() from None
     return number.text if isinstance(number, Number) else str(number)
 
 
@@ -148,7 +151,11 @@ def _integer(text: str) -> int | Number:
 
 def _check_length(number: str) -> None:
     if len(number) > limits.NUMBER_CHARACTERS:
-        raise MalformedJson(f"Invalid JSON: a number has more than {limits.NUMBER_CHARACTERS} characters.")
+        raise _too_long()
+
+
+def _too_long() -> MalformedJson:
+    return MalformedJson(f"Invalid JSON: a number has more than {limits.NUMBER_CHARACTERS} characters.")
 
 
 def _constant(text: str) -> NoReturn:

@@ -30,7 +30,7 @@ def read_moment(text: str, zone: tzinfo, key: str, *, is_end: bool = False) -> d
             text = f"{datetime.now(zone) - timedelta(days=_DAYS_AGO[text.lower()]):%Y-%m-%d}"
         orders = [False] if _YEAR_FIRST.match(text) else [True] if _DOTTED.match(text) else [True, False]
         [moment, *others] = {_parsed(text, zone, is_end, day_first=order) for order in orders}
-    except (OverflowError, ValueError):
+    except (ArithmeticError, ValueError):
         raise InvalidInput(
             f"{key}: {text[:100]!r} is not a whole date. Write it as 2026-12-31, or with 14:30."
         ) from None

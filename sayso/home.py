@@ -1,5 +1,6 @@
 """The data folder, and the address that the server is known by."""
 
+import re
 import secrets
 import tempfile
 from pathlib import Path
@@ -11,6 +12,8 @@ from approvals.keyfiles import read_or_create
 
 SET_ASIDE = "replaced-"  # starts the name of a folder with the data that a restore replaced
 RESTORING = "restoring"  # a file in the data folder, while a restore is under way or was cut short
+_PORTS = {"http": ":80", "https": ":443"}
+_HOST_AND_PORT = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[1-9][0-9]*)?")  # in ASCII, as a browser sends it
 
 
 class SetupError(Exception):
@@ -49,9 +52,9 @@ def public_origin(url: str) -> str:
         return ""
     try:
         parts = urlsplit(url.strip().lower())
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        usable = parts.scheme in _PORTS and _HOST_AND_PORT.fullmatch(parts.netloc) and parts.port != 0
     except ValueError:
         usable = False
-    if not usable or parts.path.strip("/") or parts.query or parts.fragment or parts.username:
+    if not usable or parts.path.strip("/") or parts.query or parts.fragment:
         raise SetupError(f"SAYSO_URL must look like https://sayso.example.com, with no path. It is {url!r}.")
-    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
+    return f"{parts.scheme}://{parts.netloc.removesuffix(_PORTS[parts.scheme])}"

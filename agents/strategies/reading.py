@@ -37,7 +37,7 @@ def read_critique(reply: str) -> dict[int, str] | None:
     """The feedback for each sub-task that is sent back, by its number."""
     for value in _values(_after_thinking(reply)):
         items = value.get("send_back") if isinstance(value, dict) else value
-        with suppress(KeyError, OverflowError, TypeError, ValueError):
+        with suppress(KeyError, OverflowError, RecursionError, TypeError, ValueError):
             if isinstance(items, list):
                 return {int(item["subtask"]): storable(str(item["feedback"])) for item in items}
     return None
@@ -65,7 +65,8 @@ def _scanned(text: str) -> Iterator[Any]:
             literal = text[opening.start() : max(text.rfind("]"), text.rfind("}")) + 1]
             with suppress(MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
                 if len(literal) <= _LITERAL_CHARACTERS and "\\" not in literal:
-                    yield ast.literal_eval(literal)
+                    repr(value := ast.literal_eval(literal))  # raises on a number too long to write, as JSON does
+                    yield value
             return
         yield value
 
@@ -89,4 +90,9 @@ def _words(item: Any) -> str:
     rest = {
         key: value for key, value in fields.items() if key not in ("id", "number", "step") and value not in ([], None)
     }
-    return f"{words} {json.dumps(rest, ensure_ascii=False, default=str, skipkeys=True)}" if words and rest else words
+    if not (words and rest):
+        return words
+    try:
+        return f"{words} {json.dumps(rest, ensure_ascii=False, default=str, skipkeys=True)}"
+    except RecursionError:  # it was only just shallow enough to read
+        return ""

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
+from lzma import LZMAError
 from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -16,7 +17,8 @@ from agents.tables.layout import Row, Sheet
 from agents.tables.names import shown
 from approvals.errors import InvalidInput
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, CalamineError)
+# zipfile lets through what a bad offset, a bad name or one of its decompressors raises.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError, CalamineError)
 _ERROR_CELL = re.compile(rb' r="([A-Z]{1,3}[0-9]{1,7})"[^<>]{0,40} t="e"')
 
 

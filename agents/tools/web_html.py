@@ -12,6 +12,8 @@ _BLOCK = re.compile(
     "address|article|aside|blockquote|br|caption|d[dlt]|details|div|figcaption|figure|footer|form|h[1-6r]|header|li|"
     "main|nav|[ou]l|option|p|pre|section|summary|table|title|tr"
 )
+# Python raises on thousands of digits, and eight are already past the last character.
+_CHARACTER_NUMBER = re.compile("&#0*([0-9]{1,8})[0-9]*")
 _OPENINGS = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 7)}}
 _LONGEST_SECONDS = 60  # even if the server has died, and can't end it
 
@@ -82,7 +84,7 @@ def readable(html: str, url: str, most: int) -> str:
     reader = _Reader(url, most)
     with suppress(_Full):
         # It is never closed: what is left then is an unfinished tag, on which older versions take quadratic time.
-        reader.feed(html + "\n")
+        reader.feed(_CHARACTER_NUMBER.sub(r"&#\1", html) + "\n")
     return "".join(reader.pieces)
 
 

@@ -23,6 +23,7 @@ TEXT_CHARACTERS = 100_000
 _READER = Path(__file__).with_name("web_html.py")
 _TEXT_TYPE = re.compile(r"text/.+|application/(.+\+)?(json|xml|yaml|x-yaml|x-ndjson|toml|javascript)")
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_CHARSET_PARAMETER = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 # Python also has codecs that are no charsets, and some of those are very slow.
 _CHARSET = re.compile(r"utf-(8|16|32)|iso|cp|koi8|mac-|euc|gb|big5|shift_jis|tis-")
@@ -32,10 +33,11 @@ _READ_AS = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030", "shif
 def text_of(chunks: Iterable[bytes], headers: httpx.Headers, url: str, deadline: float) -> str:
     declared = Message()
     declared["Content-Type"] = headers.get("Content-Type", "")  # without one, it says text/plain
+    charset = _CHARSET_PARAMETER.search(headers.get("Content-Type", ""))  # Message raises on some of mail's own forms
     if not _TEXT_TYPE.fullmatch(media_type := declared.get_content_type()):
         raise Refused(f"it is {media_type[:100]}, and this tool reads only text, HTML, JSON and XML")
     body = _unpacked(chunks, headers.get("Content-Encoding", "").strip().lower())
-    text = _decoded(body[:BODY_BYTES], declared.get_content_charset(""), is_markup=media_type.endswith("ml"))
+    text = _decoded(body[:BODY_BYTES], charset[1] if charset else "", is_markup=media_type.endswith("ml"))
     if "\0" in text[:1024]:
         raise Refused("it is binary data, and this tool reads only text, HTML, JSON and XML")
     if media_type in ("text/html", "application/xhtml+xml"):
@@ -72,7 +74,7 @@ def _decoded(body: bytes, charset: str, *, is_markup: bool) -> str:
             return body.decode(codec, errors="replace")
     inside = _DECLARED.search(body[:4096]) if is_markup else None
     for label in (charset, inside[1].decode() if inside else ""):
-        with suppress(LookupError, ValueError):
+        with suppress(LookupError, RuntimeError, ValueError):  # some codecs fail even with "replace"
             name = codecs.lookup(label).name
             if _CHARSET.match(name := _READ_AS.get(name, name)):
                 return body.decode(name, errors="replace")
