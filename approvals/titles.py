@@ -52,7 +52,8 @@ def named_values(template: str) -> list[str]:
 def _looked_up(arguments: dict[str, Any], name: str) -> Any:
     if name in arguments:
         return arguments[name]
-    return value_at(arguments, tuple(int(step) if step.isdecimal() else step for step in name.split(".")))
+    steps = (int(step) if step.isdecimal() and len(step) < 10 else step for step in name.split("."))
+    return value_at(arguments, tuple(steps))
 
 
 def _brief(value: Any) -> str:

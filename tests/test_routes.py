@@ -101,6 +101,8 @@ ROUTES = {
     "GET accounts/inactive/": ANYONE,
     "GET accounts/confirm/": "302 403 403 403 403 403 403 403",
     "POST accounts/confirm/": "302 403 403 403 403 403 403 403",
+    "GET accounts/sessions/": SIGNED_IN,
+    "POST accounts/sessions/": REDIRECTS,
     "GET accounts/password/change/": REDIRECTS,
     "POST accounts/password/change/": REDIRECTS,
     "GET accounts/password/set/": SIGNED_IN,

@@ -23,7 +23,7 @@ def _pattern(expect: str) -> "regex.Pattern[str]":
     is_pattern = len(expect) > 2 and expect[0] == expect[-1] == "/"
     try:
         return regex.compile(expect[1:-1] if is_pattern else regex.escape(expect), regex.IGNORECASE)
-    except regex.error as error:
+    except (regex.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
 
 

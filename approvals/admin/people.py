@@ -21,7 +21,7 @@ from approvals.actions.people import (
     set_password,
     subject_of,
 )
-from approvals.actions.sessions import reset_totp
+from approvals.actions.sessions import reset_totp, sign_out_everywhere
 from approvals.actions.tokens import TokenSpec, issue_token, revoke_token
 from approvals.actors import Actor
 from approvals.admin.base import ActionAdmin, ActionForm, ReadOnlyAdmin, groups_field
@@ -92,7 +92,7 @@ class UserAdmin(ActionAdmin):
     list_display = ["username", "email", "its_roles", "its_groups", "is_active", "last_login"]
     list_filter = ["is_active", *_ROLE_FIELDS, "groups"]
     search_fields = ["username", "email"]
-    actions = ["invite", "reset_totp", "new_token", "send_test"]
+    actions = ["invite", "sign_out", "reset_totp", "new_token", "send_test"]
     ordering = ["username"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
@@ -137,6 +137,14 @@ class UserAdmin(ActionAdmin):
     def invite(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse:
         self.for_each(request, users, lambda user: _invited(user.username, actor_of(request)))
         return self._said_now(request)
+
+    @admin.action(description="Sign out everywhere")
+    def sign_out(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        def one(user: User) -> str:
+            sign_out_everywhere(user.username, actor=actor_of(request))
+            return f"{user} is signed out."
+
+        self.for_each(request, users, one)
 
     @admin.action(description="Remove the authenticator app")
     def reset_totp(self, request: HttpRequest, users: QuerySet[User]) -> None:

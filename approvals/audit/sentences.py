@@ -52,6 +52,7 @@ _SENTENCES: dict[str, str] = {
     Action.SIGNED_IN: "{actor} signed in",
     Action.SIGN_IN_FAILED: "Someone failed to sign in as {what}",
     Action.SIGNED_OUT: "{actor} signed out",
+    Action.SESSIONS_ENDED: "{actor} ended sessions of {what}",
     Action.PASSWORD_SET: "{actor} set the password of {what}",
     Action.TOKEN_ISSUED: "{actor} made a token for {what}",
     Action.TOKEN_REVOKED: "{actor} revoked a token of {what}",

@@ -53,6 +53,7 @@ class Action(StrEnum):
     SIGNED_IN = "user.signed_in"
     SIGN_IN_FAILED = "user.sign_in_failed"
     SIGNED_OUT = "user.signed_out"
+    SESSIONS_ENDED = "user.sessions_ended"
     PASSWORD_SET = "user.password_set"
     TOKEN_ISSUED = "user.token_issued"
     TOKEN_REVOKED = "user.token_revoked"

@@ -62,7 +62,8 @@ def _read_yaml(text: str) -> Any:
         raise InvalidInput(f"Line {mark.line + 1}, column {mark.column + 1}: {problem}.{hint}") from None
     except ReaderError as error:
         raise InvalidInput(f"Line {_line_at(text, error.position)} holds a control character.") from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    # The library lets through what a tag, an escape or a directive with the wrong value raises.
+    except (YAMLError, ArithmeticError, AssertionError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InvalidInput(f"It can't be read as YAML: {error}.") from None
     return document
 

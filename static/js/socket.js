@@ -22,7 +22,8 @@ export function listen(path, onEvent, whileAway) {
       onEvent(JSON.parse(message.data));
     };
     socket.onclose = async ({ code }) => {
-      if (code === SIGNED_OUT) return show("ended", gettext("Signed out"));
+      // The session may only have a new key, because a password was confirmed or changed in another tab.
+      if (code === SIGNED_OUT) return whileAway().then(connect, () => show("ended", gettext("Signed out")));
       show("away", gettext("Reconnecting…"));
       // With jitter, so that a restarted server isn't met by every browser at once.
       retry = setTimeout(connect, Math.min(250 * 2 ** failures++, 5000) * (0.5 + Math.random()));

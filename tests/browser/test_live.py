@@ -86,6 +86,15 @@ def test_it_reconnects_and_catches_up(sit, server):
     expect(desk.page.locator("#connection")).to_have_text("Signed out")
 
 
+def test_it_stays_live_when_its_session_gets_a_new_key(sit, server):
+    desk = sit()
+    expect(desk.page.locator("#connection")).to_have_text("Live")
+    other_tab = desk.page.context.new_page()
+    with desk.page.expect_websocket():
+        other_tab.goto(server.link("ana"))
+    expect(desk.row(file())).to_be_visible()
+
+
 def test_with_the_socket_down_the_desk_still_works(sit):
     desk = sit()
     desk.page.route_web_socket("**/ws/**", lambda socket: socket.close())

@@ -109,7 +109,7 @@ def test_no_page_has_a_serious_accessibility_violation(sit, model, server, visit
 
     pages = ["/", "/?view=decided&risk=high", "/?q=nothing", *(r.get_absolute_url() for r in (question, unknown, run))]
     pages += ["/runs", "/runs/new", "/accounts/password/set/", "/accounts/logout/", "/nothing", "/admin/"]
-    pages += ["/usage", "/account", "/stop", "/accounts/totp/add/", "/audit", "/oversight"]
+    pages += ["/usage", "/account", "/stop", "/accounts/totp/add/", "/audit", "/oversight", "/accounts/sessions/"]
     pages += [f"{unknown.get_absolute_url()}/evidence"]
     pages += [f"/admin/approvals/{name}/" for name in ("user", "request", "auditentry")]
     pages += [f"/admin/approvals/{m._meta.model_name}/{m.objects.first().pk}/change/" for m in (User, Tool, Rule)]
