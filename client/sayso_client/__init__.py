@@ -1,6 +1,6 @@
 """Have a person approve what your agent is about to do, through a Sayso server.
 
-The public names are those below and `sayso_client.testing.FakeSayso`. Modules that start with an underscore may change.
+Only the names in `__all__` are public: here, and in each module whose name starts with no underscore.
 """
 
 from sayso_client._clients import AsyncClient, Client

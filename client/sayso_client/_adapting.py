@@ -27,11 +27,6 @@ class ToolError(Exception):
     """The framework caught a tool's exception, and gave only its text. Raising it leaves the request `unknown`."""
 
 
-def require_known(terms: Terms) -> None:
-    if unknown := terms.keys() - Terms.__optional_keys__:
-        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
-
-
 def like(client: Client | AsyncClient | None, kind: type[Face]) -> Face:
     """A client of that kind, with the settings of one of either kind."""
     twin = kind()

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from sayso_client import _json
 from sayso_client._errors import AlreadyDone, InvalidCall
-from sayso_client._objects import Options, Request
+from sayso_client._objects import Options, Request, require_known
 from sayso_client._values import Path, plain
 
 _BODY_BYTES = 8 * 1024 * 1024
@@ -85,6 +85,8 @@ def described(error: BaseException) -> str:
 
 def stored_result(request: Request, returns: Any) -> Any:
     done = f"This was already done ({request.url})"
+    if request.document.get("erased_at"):
+        raise AlreadyDone(f"{done}, but its result has been erased.", request=request)
     if settler := request.document.get("resolved_by"):
         raise AlreadyDone(f"{done}, as {settler} found. It has no result.", request=request)
     if isinstance(request.output, dict) and _NOT_KEPT in request.output:
@@ -96,8 +98,7 @@ def stored_result(request: Request, returns: Any) -> Any:
 
 
 def _proposal(fields: dict[str, Any], options: Options) -> Proposal:
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
+    require_known(options, Options)
     given = {name: plain(value, name) for name, value in options.items()}
     key = given.pop("key", None)
     return Proposal(encoded(fields | given), secrets.token_hex(16) if key is None else _header(key))

@@ -40,6 +40,11 @@ def find(url: str | None, token: str | None, name: str | None) -> Connection:
     return Connection(url, _token(token, source))
 
 
+def takes_proxies(url: str) -> bool:
+    """Whether the environment's proxy applies. A proxy's loopback is not ours."""
+    return httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
+
+
 def _saved(name: str | None, url: str | None) -> Connection:
     path = _file()
     missing = f"There is no token for {url}" if url else "No Sayso server is set"

@@ -15,7 +15,7 @@ import anyio
 import anyio.to_thread
 import httpx
 
-from sayso_client._connection import Connection
+from sayso_client._connection import Connection, takes_proxies
 from sayso_client._errors import ConfigurationError, InvalidCall
 from sayso_client._steps import Flow, Notify, Pause, Run, Send, T
 
@@ -37,7 +37,7 @@ class Wire:
                 base_url=f"{self.connection.url}/api/v1",
                 headers={"Authorization": f"Bearer {self.connection.token}", "User-Agent": "sayso-client"},
                 verify=self.verify or _tls(is_needed=url.scheme == "https"),
-                trust_env=url.host not in ("localhost", "127.0.0.1", "::1"),  # a proxy's loopback is not ours
+                trust_env=takes_proxies(self.connection.url),
                 transport=self.transport,
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:

@@ -86,4 +86,4 @@ class OutcomeUnknown(SaysoError):
 
 
 class AlreadyDone(SaysoError):
-    """An earlier attempt succeeded, but the server holds no result that could be returned in its place."""
+    """An earlier attempt succeeded, or the question was answered, but the server holds nothing to return."""

@@ -11,6 +11,7 @@ from typing import Any
 from sayso_client._clients import Client
 from sayso_client._errors import AlreadyDone, Expired, NotDone, OutcomeUnknown, Refused, SaysoError
 from sayso_client._objects import Request
+from sayso_client._wrapping import parse_with_command
 
 # Just under the shell's own 126 and 127, as with env and timeout. The first class that fits counts.
 _STATUSES = {AlreadyDone: 0, OutcomeUnknown: 122, Expired: 124, Refused: 123, SaysoError: 125}
@@ -120,15 +121,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--expires-in", type=float, metavar="SECONDS", help="how long to wait for a decision")
     parser.add_argument("--connection", metavar="NAME", help="one that `sayso connect` saved")
     parser.add_argument("--quiet", action="store_true", help="don't print the review link")
-    # Split by hand: argparse would drop a second `--`, which belongs to the command.
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    options, strays = parser.parse_known_args(arguments[:end])
-    options.command = arguments[end + 1 :]
-    if not options.command:
-        parser.error("give the command after --")
-    if strays:
-        parser.error(f"unknown before --: {' '.join(strays)}")
-    return options
+    return parse_with_command(parser, arguments, wanted="give the command after --")
 
 
 def _came_from_the_terminal(number: int) -> bool:

@@ -11,7 +11,7 @@ from sayso_client import _bodies
 from sayso_client._clients import AsyncClient, Client
 from sayso_client._drivers import is_async, require_no_loop
 from sayso_client._errors import InvalidCall, Refused
-from sayso_client._objects import Options, Request, Risk
+from sayso_client._objects import Options, Request, Risk, require_known
 from sayso_client._protocol import Errand, require_plain_function
 from sayso_client._signatures import Signature
 from sayso_client._steps import Flow, Hook
@@ -58,8 +58,7 @@ def gated(function: Any = None, /, *, as_text: bool = False, **terms: Unpack[_Te
     Parameters in `exclude`, and a leading `self` or `cls`, are passed through unseen. `key`, `summary`, `reference`
     and `metadata` may be functions, which get the same arguments as the gated one.
     """
-    if unknown := terms.keys() - _Terms.__optional_keys__:
-        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
+    require_known(terms, _Terms)
     if not callable(terms.get("key", str)):
         raise InvalidCall("key: it must be a function of the arguments, or every call would be the same request.")
     if function is None:

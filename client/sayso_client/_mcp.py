@@ -12,6 +12,7 @@ import httpx
 from sayso_client import _connection
 from sayso_client._errors import ConfigurationError
 from sayso_client._objects import Risk
+from sayso_client._wrapping import parse_with_command
 
 _LONGEST_SECONDS = 366 * 86400
 
@@ -56,14 +57,9 @@ def read_setup(arguments: list[str]) -> Setup:
     add("--wait", type=_seconds, metavar="SECONDS", help="for a decision (default: 50, or 3600 with progress)")
     add("--timeout", type=_seconds, default=Setup.timeout, metavar="SECONDS", help="for a tool's result (default: 600)")
     add("--connection", metavar="NAME", help="one that `sayso connect` saved")
-    # Split by hand: argparse would drop a second `--`, which belongs to the command.
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    options, strays = parser.parse_known_args(arguments[:end])
-    command = arguments[end + 1 :]
-    if bool(command) == bool(options.url):
-        parser.error("give either the server's command after --, or --url")
-    if strays:
-        parser.error(f"unknown before --: {' '.join(strays)}")
+    wanted = "give either the server's command after --, or --url"
+    options = parse_with_command(parser, arguments, wanted=wanted, instead="url")
+    command = options.command
     if options.header and command:
         parser.error("--header goes with --url")
     sayso = _connection.find(None, None, options.connection)

@@ -13,8 +13,8 @@ from sayso_client._errors import NotDone, Refused, SaysoError
 from sayso_client._line import logger
 from sayso_client._mcp import Setup
 from sayso_client._mcp_pipes import Pipes
-from sayso_client._mcp_shapes import for_review, for_the_record, with_notes
-from sayso_client._mcp_upstream import Json, NoResult, Upstream, meta_of, notification
+from sayso_client._mcp_shapes import Json, for_review, for_the_record, with_notes
+from sayso_client._mcp_upstream import NoResult, Upstream, meta_of, notification
 from sayso_client._objects import Request
 
 # Many clients give up after a minute, and not all of them say so.

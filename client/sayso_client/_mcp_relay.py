@@ -19,7 +19,8 @@ from sayso_client._line import logger
 from sayso_client._mcp import Setup
 from sayso_client._mcp_call import Call
 from sayso_client._mcp_pipes import MESSAGE_BYTES, Pipes
-from sayso_client._mcp_upstream import Json, Upstream, connected
+from sayso_client._mcp_shapes import Json
+from sayso_client._mcp_upstream import Upstream, connected
 
 OPEN_CALLS = 100
 # Any other method could be a way to run a tool.

@@ -15,11 +15,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
+from sayso_client._connection import takes_proxies
 from sayso_client._errors import ConfigurationError
 from sayso_client._mcp import Setup
 from sayso_client._mcp_pipes import MESSAGE_BYTES
+from sayso_client._mcp_shapes import Json
 
-Json = dict[str, Any]
 OnProgress = Callable[[Json], Awaitable[None]]
 
 _PAGES = 100
@@ -187,7 +188,7 @@ async def _http(setup: Setup) -> AsyncIterator[Any]:
             headers=setup.headers,
             timeout=httpx2.Timeout(30, read=None),  # a stream of notifications may be silent for days
             limits=httpx2.Limits(max_connections=None),
-            trust_env=httpx2.URL(setup.url).host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=takes_proxies(setup.url),
         ) as http,
         streamable_http_client(
             setup.url, http_client=http, max_sse_event_size=MESSAGE_BYTES, keep_open_on_network_error=True

@@ -1,3 +1,5 @@
+"""What a caller gives as options, and gets back."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -71,6 +73,12 @@ class Check:
     rules: list[Any]
     demands: Mapping[str, Any]
     arguments: dict[str, Any] = field(repr=False)
+
+
+def require_known(given: Mapping[str, Any], kind: Any) -> None:
+    """Python checks no `**options` against the TypedDict that describes them."""
+    if unknown := given.keys() - kind.__optional_keys__:
+        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}.")
 
 
 def read_request(document: Mapping[str, Any]) -> Request:

@@ -13,6 +13,7 @@ from uuid import UUID
 from sayso_client import _bodies
 from sayso_client._bodies import Proposal
 from sayso_client._errors import (
+    AlreadyDone,
     ApiError,
     Cancelled,
     Expired,
@@ -74,6 +75,8 @@ class Errand:
         request = yield from self._withdrawing(self._answer(proposal), proposal)
         if request.status != "answered":
             raise _ending(request)
+        if request.document.get("erased_at"):
+            raise AlreadyDone(f"This was answered ({request.url}), but the answer has been erased.")
         return request.answer
 
     def call(self, source: Proposal | str, effect: Effect, returns: Any) -> Flow[Any]:

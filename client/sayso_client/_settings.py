@@ -1,3 +1,5 @@
+"""What a client is made with, besides where its server is."""
+
 import math
 import ssl
 from dataclasses import dataclass

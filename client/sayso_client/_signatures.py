@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 
 from sayso_client._bodies import plain_arguments
 from sayso_client._errors import InvalidCall, NotDone
+from sayso_client._iterables import with_lists
 from sayso_client._objects import Request
 from sayso_client._values import agrees, spelt
 
@@ -28,6 +29,8 @@ class _ForReview(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def field_is_required(self, field: Any, total: bool) -> bool:
+        if field.get("init") is False:  # a dataclass may never set it
+            return False
         return field["type"] != "typed-dict-field" or super().field_is_required(field, total)
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -138,7 +141,7 @@ class Signature:
 
     def _field(self, parameter: Parameter) -> Any:
         try:
-            kind = self._type(parameter.annotation)
+            kind = with_lists(self._type(parameter.annotation))
         except Exception as error:
             raise InvalidCall(f"{self._name}: the type of {parameter.name} can't be found: {error}.") from error
         if parameter.kind is Parameter.VAR_POSITIONAL:

@@ -85,7 +85,8 @@ def _opened(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return {name: getattr(value, name) for name in type(value).model_fields} | (value.model_extra or {})
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+        # One with init=False may not have been set.
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value) if hasattr(value, each.name)}
     if isinstance(value, Mapping) and not isinstance(value, dict):
         return dict(value)
     return list(value) if isinstance(value, tuple | deque) else value

@@ -5,8 +5,9 @@ from typing import Any
 
 from typing_extensions import Unpack
 
-from sayso_client._adapting import Terms, as_text, like, require_known, shortened
+from sayso_client._adapting import Terms, as_text, like, shortened
 from sayso_client._clients import AsyncClient, Client
+from sayso_client._objects import require_known
 
 __all__ = ["ask_in_queue"]
 
@@ -15,7 +16,7 @@ def ask_in_queue(
     *, client: Client | AsyncClient | None = None, **terms: Unpack[Terms]
 ) -> Callable[[Any], Awaitable[str]]:
     """An agent's `hitl_hook`. A question that gets no answer ends the turn with AG2's `HumanInputError`."""
-    require_known(terms)
+    require_known(terms, Terms)
     sayso = like(client, AsyncClient)
 
     async def ask(event: Any) -> str:

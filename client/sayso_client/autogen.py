@@ -18,12 +18,12 @@ from autogen_core.tools import (
 )
 from typing_extensions import Unpack
 
-from sayso_client._adapting import Terms, ToolError, as_text, in_doubt, like, require_known, shortened
+from sayso_client._adapting import Terms, ToolError, as_text, in_doubt, like, shortened
 from sayso_client._bodies import described
 from sayso_client._clients import AsyncClient, Client
 from sayso_client._errors import NotDone, OutcomeUnknown, Refused
 from sayso_client._line import logger
-from sayso_client._objects import Request
+from sayso_client._objects import Request, require_known
 
 __all__ = ["GatedWorkbench", "ask_in_queue"]
 
@@ -42,7 +42,7 @@ class GatedWorkbench(Workbench):
         tool_timeout: float | None = 600,
         **terms: Unpack[Terms],
     ) -> None:
-        require_known(terms)
+        require_known(terms, Terms)
         if tool_timeout is not None and not tool_timeout > 0:
             raise ValueError("tool_timeout: it must be a number of seconds above 0, or None.")
         self._inner = tools if isinstance(tools, Workbench) else StaticWorkbench([_tool(each) for each in tools])
@@ -138,7 +138,7 @@ def ask_in_queue(
 
     A question that is rejected, expires or is withdrawn ends the run with an error, or is answered `if_refused`.
     """
-    require_known(terms)
+    require_known(terms, Terms)
     sayso = like(client, AsyncClient)
 
     async def ask(prompt: str, cancellation_token: CancellationToken | None = None) -> str:

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from typing_extensions import Unpack
 
-from sayso_client._adapting import Terms, as_text, like, require_known, shortened
+from sayso_client._adapting import Terms, as_text, like, shortened
 from sayso_client._clients import AsyncClient, Client
 from sayso_client._errors import Refused
+from sayso_client._objects import require_known
 
 __all__ = ["ask_in_queue"]
 
@@ -29,7 +30,7 @@ def ask_in_queue(agent: Agent, *, client: Client | AsyncClient | None = None, **
 
     A question that is rejected, expires or is withdrawn ends the chat.
     """
-    require_known(terms)
+    require_known(terms, Terms)
     proxy: Any = agent
     turns: ContextVar[_Turn] = ContextVar("turn")  # one agent may be in several chats at once
 

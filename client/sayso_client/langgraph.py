@@ -17,10 +17,10 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Interrupt, interrupt
 from typing_extensions import Unpack
 
-from sayso_client._adapting import Terms, ToolError, in_doubt, like, require_known
+from sayso_client._adapting import Terms, ToolError, in_doubt, like
 from sayso_client._clients import AsyncClient, Client
 from sayso_client._errors import AlreadyDone, ApiError, InvalidCall, NotDone, OutcomeUnknown, Refused, SaysoError
-from sayso_client._objects import Request
+from sayso_client._objects import Request, require_known
 
 __all__ = ["gated_tool_node", "waiting_on"]
 
@@ -37,7 +37,7 @@ def gated_tool_node(
     Each call has a key, so however often the node starts again, it finds the same requests. Only Sayso is asked what
     was decided: a resume value counts for nothing.
     """
-    require_known(terms)
+    require_known(terms, Terms)
     gate = _Gate(tools, messages_key, client, terms)
     return RunnableLambda(gate.node, afunc=gate.node_async, name="tools")
 

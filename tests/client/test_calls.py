@@ -20,6 +20,7 @@ from sayso_client import (
     Rejected,
     Unauthorized,
 )
+from tests.agents.erasure.scenes import erase
 from tests.client.faces import never
 from tests.support.cast import REFUND_SCHEMA, refund_of, rule
 
@@ -178,3 +179,14 @@ def test_the_two_clients_have_the_same_methods():
 def test_the_package_shows_only_its_public_names():
     shown = {name for name, value in vars(sayso_client).items() if not inspect.ismodule(value)}
     assert {name for name in shown if not name.startswith("_")} == set(sayso_client.__all__)
+
+
+def test_an_erased_result_is_never_returned_as_if_it_were_none(gate, face, settings):
+    reference, settings.SAYSO_MINIMUM_AGE_DAYS = str(uuid4()), 0
+    request = face().propose("allowed", {"order": "A-17"}, reference=reference)
+    assert face().collect(request.id, lambda request: "Refund 991") == "Refund 991"
+    with gate.database():
+        erase("--reference", reference)
+    with pytest.raises(AlreadyDone, match="its result has been erased") as caught:
+        face().collect(request.id, never)
+    assert caught.value.request.arguments == {}

@@ -3,7 +3,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import inspect
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from enum import Enum
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Annotated
 from uuid import UUID, uuid4
 
+import jsonschema
 import pytest
 from autogen_core.tools import FunctionTool
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
@@ -252,3 +255,60 @@ def test_a_key_that_ignores_an_argument_cannot_pass_one_call_for_another(fake):
     assert pay(1) == 1
     with pytest.raises(ApiError, match="another body"):
         pay(2)
+
+
+@gated
+def tag(orders: Iterable[int], labels: Annotated[dict[str, Iterable[str]], Field(max_length=3)] | None = None):
+    return orders, labels
+
+
+@pytest.mark.parametrize("make", [list, tuple, set, iter, lambda items: dict.fromkeys(items).keys()])
+def test_an_iterable_is_read_into_the_list_that_the_reviewer_sees(fake, make):
+    fake.approve()
+    assert tag(make([1, 2]), {"new": make(["a", "b"])}) == ([1, 2], {"new": ["a", "b"]})
+    assert fake.requests[0].arguments == {"orders": [1, 2], "labels": {"new": ["a", "b"]}}
+
+
+def test_an_iterable_can_be_edited(fake):
+    fake.approve(edit={"orders": [3]})
+    assert tag(iter([1, 2])) == ([3], None)
+
+
+@pytest.mark.parametrize(("orders", "cause"), [(itertools.count(), "over 1,000,000 items"), (["x"], r"orders\[0\]")])
+def test_an_iterable_that_never_ends_or_does_not_fit_is_refused(fake, orders, cause):
+    with pytest.raises(InvalidCall, match=cause):
+        tag(orders)
+    assert fake.requests == []
+
+
+@dataclass
+class Basket:
+    count: int
+    total: int = field(init=False)
+    receipt: str = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self):
+        self.total = self.count * 10
+
+
+@gated
+def pay(basket: Basket):
+    return basket.total
+
+
+def test_a_field_that_a_dataclass_sets_itself_is_shown_and_fits_the_schema(fake):
+    fake.approve()
+    basket = Basket(2)
+    basket.total = 999
+    assert pay(basket) == 999
+    [request] = fake.requests
+    assert request.arguments == {"basket": {"count": 2, "total": 999}}
+    jsonschema.validate(request.arguments, request.document["parameters"])
+
+
+def test_an_edit_must_agree_with_what_a_dataclass_works_out(fake):
+    fake.approve(edit={"basket": {"count": 1, "total": 10}})
+    assert pay(Basket(2)) == 10
+    fake.approve(edit={"basket": {"count": 1, "total": 20}})
+    with pytest.raises(NotDone, match="would change the value of basket"):
+        pay(Basket(2))
