@@ -7,7 +7,7 @@ import sys
 import httpx
 import pytest
 
-from tests.support.server import ROOT, Server
+from tests.support.server import ROOT, Server, environment
 
 
 def run(*command, **options):
@@ -43,3 +43,19 @@ def test_the_installed_command_serves_pages_and_static_files(tmp_path, source):
                 assert browser.get(path).status_code == 200
     finally:
         server.kill()
+
+
+def test_the_server_loads_no_module_of_ours_that_imports_what_windows_lacks(tmp_path):
+    program = """
+import django, sys
+django.setup()
+import sayso.asgi, sayso.demo.setup, sayso.server.process, sayso.server.workers, sayso.urls
+from agents.tools.kinds import KINDS, kind_named
+from django.core.management import get_commands, load_command_class
+[*map(kind_named, KINDS), *(load_command_class(app, name) for name, app in get_commands().items() if app == "sayso")]
+ours = [module for name, module in sys.modules.items() if name.split(".")[0] in ("sayso", "agents", "approvals")]
+unix = [sys.modules.get(name, object()) for name in ("fcntl", "grp", "pty", "pwd", "resource", "termios")]
+sys.exit([each.__name__ for each in ours if any(value is it for value in vars(each).values() for it in unix)] or 0)
+"""
+    variables = environment(tmp_path, DJANGO_SETTINGS_MODULE="sayso.settings", SAYSO_DEMO="1")
+    run(sys.executable, "-c", program, env=variables, cwd=ROOT)
