@@ -236,7 +236,10 @@ def _audit():
 
 def _metrics():
     """Each name must be spelt out whole, in a module that uses the Prometheus library."""
-    return _texts([path for path in modules(*SERVER) if b"prometheus_client" in path.read_bytes()], "sayso_[a-z_]+")
+    users = [path for path in modules(*SERVER) if b"prometheus_client" in path.read_bytes()]
+    names = _texts(users, "sayso_[a-z0-9_]*[a-z0-9]")
+    assert names or not users, "No metric's name was found. Teach this function where they are."
+    return names
 
 
 def _migrations():
