@@ -20,6 +20,7 @@ from approvals.errors import InvalidInput, NotFound
 from approvals.text import shortened, storable, with_markers
 
 _NAME_BYTES, _DEPTH = 255, 16
+_CAN_OPEN_BY_STEPS = os.name == "posix"
 _LINK = "it is a link, or a part of its path is not a folder"
 _CAUSES = {errno.ELOOP: _LINK, errno.ENOTDIR: _LINK, errno.EISDIR: "it is a folder", errno.ENXIO: "it is not a file"}
 
@@ -48,6 +49,7 @@ class Folder:
         return self.home / "files"
 
     def made(self) -> Path:
+        require_folders()
         for folder in (self.home.parent, self.home, self.path):
             if not folder.is_dir():
                 folder.mkdir(mode=0o700, exist_ok=True)
@@ -108,6 +110,11 @@ class Folder:
         finally:
             for descriptor in opened:
                 os.close(descriptor)
+
+
+def require_folders() -> None:
+    if not _CAN_OPEN_BY_STEPS:
+        raise InvalidInput("A run can have files only on Linux or macOS, and this server is on Windows.")
 
 
 def clean_path(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,6 +90,8 @@ class Session:
         server = self._server
         if server.url:
             return over_http(server.url, self._filled(server.headers, secret_from), self._clues)
+        if sys.platform == "win32":  # it has no process groups, and Daphne's event loop can't start a process there
+            raise NotDone("A command needs Linux or macOS, and this server is on Windows. Use a url.")
         return over_stdio(server.command, self._filled(server.env, _variable), server.cwd, self._clues)
 
     def _filled(self, configured: dict[str, Any], read: Callable[[str], str]) -> dict[str, str]:

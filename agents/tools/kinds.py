@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from agents.files.folder import Folder
+from agents.files.folder import Folder, require_folders
 from agents.tools.specs import BuiltInSpec, ToolKind, ToolSpec
 from approvals.actions.settle import Account
 from approvals.errors import InvalidInput
@@ -33,6 +33,7 @@ KINDS = {
     "record": "record:RECORD",
     "mcp": "mcp:MCP",
 }
+_WITH_FILES = {"list_files", "read_file", "write_file", "delete_file", "shell", "mail_merge", "describe_tables", "sql"}
 
 
 @cache
@@ -56,6 +57,8 @@ def normalise(tool: Tool, arguments: dict[str, Any], tree: UUID | None) -> dict[
     kind = kind_of(tool)
     if tree is None and issubclass(kind.spec, BuiltInSpec):
         raise InvalidInput(f"tool: {tool.name} is built into Sayso, so only a hosted assistant can call it.")
+    if tool.execution["kind"] in _WITH_FILES:
+        require_folders()
     return kind.normalise(tool.execution, arguments, Folder(tree) if tree else None) if kind.normalise else arguments
 
 

@@ -89,6 +89,7 @@ def readable(html: str, url: str, most: int) -> str:
 
 
 if __name__ == "__main__":
-    signal.alarm(_LONGEST_SECONDS)
+    if sys.platform != "win32":
+        signal.alarm(_LONGEST_SECONDS)
     text = readable(sys.stdin.buffer.read().decode(), sys.argv[1], int(sys.argv[2]))
     sys.stdout.buffer.write(text.encode(errors="replace"))

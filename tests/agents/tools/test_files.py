@@ -18,6 +18,7 @@ from approvals.errors import InvalidInput, Refusal
 from tests.support import cast
 from tests.support.cast import fresh, vote, work
 from tests.support.server import sayso
+from tests.support.upstream import call
 
 
 def tool(kind, **more):
@@ -155,3 +156,15 @@ def test_large_files_go_up_and_down_a_real_server_and_too_large_ones_are_refused
     (tmp_path / "notes.txt").write_text("Notes.")
     done = sayso(server.home, "run", "support", "Read.", "--as", "bot", "--file", tmp_path / "notes.txt")
     assert f"Its files are in {Run.objects.get(task='Read.').folder.path}" in done.stderr
+
+
+def test_on_windows_an_upload_and_a_file_tool_are_refused_with_the_reason(model, monkeypatch):
+    monkeypatch.setattr("agents.files.folder._CAN_OPEN_BY_STEPS", False)
+    cast.configure(tools=[{"name": "list_files", "kind": "list_files"}])
+    cast.assistant(["list_files"])
+    with pytest.raises(InvalidInput, match="only on Linux or macOS"):
+        cast.start(files={"notes.txt": b"Hello"})
+    model.turns = [[call("list_files", {})]]
+    run = cast.finished()
+    assert (run.status, cast.requests_of(run)) == ("completed", [])
+    assert "only on Linux or macOS" in model.told[0]
