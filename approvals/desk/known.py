@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from approvals import canonical
+from approvals.arguments import schemas
 from approvals.arguments.paths import Path, leaves, members
 from approvals.arguments.secrets import is_mask
 from approvals.desk.values import Layout, mentions
@@ -22,6 +23,7 @@ _VALUES, _PARSED_CHARACTERS = 5000, 100_000
 _ID_KEY = re.compile(r"(?i:(^|[_ -])(id|number|no|code|ref|reference|sku|order|account)s?)$|[a-z]Ids?$")
 _ID_SHAPE = re.compile(r"(?=.*[\d@])\S{4,100}|[A-Z]{5,12}")
 _ID_IN_TEXT = re.compile(r"(?<![\w@.-])(?=[\w-]{0,40}\d)[A-Za-z][\w-]{2,40}\w(?![\w@-])")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 _DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d.*|[$€£]?-?\d+[.,]\d+")
 
 
@@ -44,7 +46,7 @@ class Known:
 
 def what_is_known(request: Request, arguments: dict[str, Any], run: list[Request], blot: Callable[[str], str]) -> Known:
     """`run` holds the requests of the request's run."""
-    values = list(islice(leaves(arguments), _VALUES))
+    values = list(islice(leaves(_without_own_digests(request, arguments)), _VALUES))
     every_id = list(dict.fromkeys(str(value) for path, value in values if _is_id(path, value)))
     ids, is_partial = set(every_id[:_IDS]), len(every_id) > _IDS or len(values) == _VALUES
     # A result that came after the decision wasn't known to whoever decided.
@@ -82,6 +84,12 @@ def _parsed(output: str) -> Any:
         return canonical.loads(output) if len(output) <= _PARSED_CHARACTERS else output
     except Refusal:
         return output
+
+
+def _without_own_digests(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Sayso works those out itself. Any other `readOnly` value may well be the model's, so it stays."""
+    fixed = schemas.load(request.parameters).read_only_names() if request.tree else []
+    return {name: value for name, value in arguments.items() if not (name in fixed and _DIGEST.fullmatch(str(value)))}
 
 
 def _is_id(path: Path, value: Any) -> bool:

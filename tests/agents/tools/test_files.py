@@ -62,6 +62,13 @@ def test_a_write_is_reviewed_as_a_diff_and_can_be_downloaded(model, proposed, br
     assert download["Content-Disposition"] == 'attachment; filename="a.html"'
 
 
+def test_the_digest_that_sayso_supplies_is_not_flagged_as_an_id_from_nowhere(proposed, browse):
+    tool("write_file")
+    request = proposed({"path": "notes", "content": "new"}, files={"notes": b"old"})
+    page = browse("ana").get(request.get_absolute_url()).text
+    assert (request.current.arguments["replaces"] in page, "in no earlier result" in page) == (True, False)
+
+
 @pytest.mark.parametrize(("kind", "more"), [("write_file", {"content": "new"}), ("delete_file", {})])
 def test_a_file_that_changed_after_the_proposal_is_left_alone(proposed, approved, kind, more):
     tool(kind)

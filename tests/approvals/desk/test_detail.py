@@ -74,6 +74,12 @@ def test_results_that_share_an_id_are_pinned_and_an_id_from_nowhere_is_flagged(m
     assert shown["arguments"].count("in no earlier result") == 1
 
 
+def test_an_id_that_the_model_gave_is_flagged_though_its_schema_calls_it_read_only(model):
+    http_tool(model, "refund", parameters={"properties": {"order": {"readOnly": True}}})
+    model.turns = [[call("refund", {"order": "A-17"})]]
+    assert detail(pending(start())[0])["known"].unseen == {"A-17"}
+
+
 def test_an_id_inside_a_sentence_pins_a_result_but_is_never_flagged(model):
     model.on_effect = lambda effect: (200, {"order": "A-17"})
     model.turns = [[call("look_up", {})], [call("refund", {"order": "About A-17, not B-52.", "amount": 1})]]
