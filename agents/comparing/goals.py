@@ -13,7 +13,7 @@ from agents.actions.message import Said
 from approvals import limits
 from approvals.encodings import as_saved
 from approvals.errors import InvalidInput, TooLarge
-from approvals.inputs import Input, Key, Text
+from approvals.inputs import Input, Key, Text, suggestion
 
 MOST_GOALS = 10_000
 _FILE_CHARACTERS, _MATCH_SECONDS = 4 * limits.MIB, 5
@@ -92,4 +92,15 @@ def read_lines(path: Path) -> list[Any]:
     for number, row in enumerate(cells, 1):
         if any(row[len(names) :]):
             raise InvalidInput(f"Goal {number} has more cells than the header. Put a goal with commas in quotes.")
-    return [{name.lower(): cell for name, cell in zip(names, row, strict=False) if cell} for row in cells]
+    names = [name.lower() for name in names]
+    _refuse_misspelt(names)
+    named = (zip(names, row, strict=False) for row in cells)
+    return [{name: cell for name, cell in row if cell and name in Goal.model_fields} for row in named]
+
+
+def _refuse_misspelt(names: list[str]) -> None:
+    """Other columns are ignored. If a misspelt `expect` were too, every goal would succeed."""
+    missing = [key for key in Goal.model_fields if key not in names]
+    for name in names:
+        if name not in Goal.model_fields and (hint := suggestion(name, missing)):
+            raise InvalidInput(f"The column {name[:100]!r} would be ignored{hint}. Rename it.")

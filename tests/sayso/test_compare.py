@@ -87,8 +87,9 @@ def test_the_examples_can_be_read(people):
         "Goals of 2026\r\n\r\nEXPECT;Goal\r\nok;Café, please\r\n;\r\n;Two\r\n".encode("cp1252"),
         "goal\texpect\nCafé, please\tok\nTwo".encode("utf-16"),
         '```csv\ngoal,expect\n"Café, please",ok\nTwo,\n```\n'.encode(),
+        'id,goal,Notes,expect,\n1,"Café, please",easy,ok,x\n2,Two,,,\n'.encode(),
     ],
-    ids=["clean", "spreadsheet", "tabs", "code fence"],
+    ids=["clean", "spreadsheet", "tabs", "code fence", "other columns"],
 )
 def test_a_table_of_goals_is_read_however_it_was_saved(tmp_path, content):
     (path := tmp_path / "goals.csv").write_bytes(content)
@@ -106,3 +107,9 @@ def test_a_table_of_goals_is_read_however_it_was_saved(tmp_path, content):
 def test_a_bad_goal_is_named(document, cause):
     with pytest.raises(InvalidInput, match=cause):
         goals_in(document)
+
+
+def test_a_misspelt_column_is_refused_and_not_ignored(tmp_path):
+    (path := tmp_path / "goals.csv").write_text("goal,expected\nOne,ok\n")
+    with pytest.raises(InvalidInput, match=r"'expected'.*did you mean expect"):
+        read_lines(path)
