@@ -1,6 +1,6 @@
 """Who does an action, and by which way in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -26,6 +26,11 @@ class Actor:
     via: Via
     user: User | None = None
     token: int | None = None
+    command: str = ""  # one other than `apply`, with which the operator changes the configuration
+
+    @property
+    def is_operator(self) -> bool:
+        return (self.kind, self.via) == ("system", Via.COMMAND)
 
     @classmethod
     def of(cls, user: User, via: Via, token: int | None = None) -> Self:
@@ -39,3 +44,7 @@ class Actor:
 SYSTEM = Actor("system", "system", Via.SERVER)
 WORKER = Actor("system", "system", Via.WORKER)
 OPERATOR = Actor("system", "system", Via.COMMAND)  # whoever can run `sayso` on the data folder
+
+
+def operator_running(command: str) -> Actor:
+    return replace(OPERATOR, command=command)

@@ -8,7 +8,7 @@ from django.db.models import Model
 from approvals import canonical
 from approvals.access import acting_user
 from approvals.actions.votes import reconsider_tool
-from approvals.actors import OPERATOR, Actor
+from approvals.actors import Actor
 from approvals.addresses import masked_headers
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
@@ -105,17 +105,18 @@ def named(model: type[Configured], name: str, key: str, *, field: str = "name") 
 
 def only_the_operator_changes(before: Values, after: Values, actor: Actor) -> None:
     """A stolen admin session must not be able to run code, or to send a secret somewhere else."""
-    if actor is not OPERATOR and before != after:
+    if not actor.is_operator and before != after:
         changed = sorted(key for key in before | after if before.get(key) != after.get(key))
         raise Forbidden(f"{', '.join(changed)}: only `sayso apply` can set this, because it reaches code or secrets.")
 
 
 def require_admin(actor: Actor) -> None:
-    if actor is not OPERATOR:
+    if not actor.is_operator:
         acting_user(actor, Role.ADMIN)
 
 
 def record_change(subject: str, before: Mapping[str, Any] | None, after: Mapping[str, Any], *, actor: Actor) -> Saved:
     action = Action.CREATED if before is None else Action.CHANGED
-    record(action, actor=actor, subject=subject, details={"before": before, "after": after})
+    details = {"before": before, "after": after, **({"with_command": actor.command} if actor.command else {})}
+    record(action, actor=actor, subject=subject, details=details)
     return "created" if before is None else "changed"

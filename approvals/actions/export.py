@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from approvals.access import acting_user
-from approvals.actors import OPERATOR, Actor
+from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.export import as_jsonl, jsonl_of, rows_of, trailer_of
 from approvals.audit.filters import Selection
@@ -41,7 +41,7 @@ def export_log(kind: str, selection: Selection, report: str = "entries", *, acto
     if kind not in FORMATS or report not in REPORTS or (report != "entries" and kind != "csv"):
         raise InvalidInput("The format must be jsonl, csv or xlsx, and only csv has a report of requests by itself.")
     with writing("export"):
-        if actor is not OPERATOR:
+        if not actor.is_operator:
             acting_user(actor, Role.AUDITOR)
         details = {"format": kind, "report": report, "filters": selection.stated, "zone": selection.zone}
         entry = record(Action.EXPORTED, actor=actor, details=details)

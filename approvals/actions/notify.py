@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from approvals.actions.configure import Saved, Values, named, only_the_operator_changes, require_admin, save
-from approvals.actors import OPERATOR, Actor
+from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, InvalidInput
@@ -79,7 +79,7 @@ def save_destination(spec: DestinationSpec, *, actor: Actor) -> Saved:
         protected = {"apprise_env": before.apprise_env, "folder": before.folder}
         only_the_operator_changes(protected, {key: values[key] for key in protected}, actor)
         if (
-            actor is not OPERATOR
+            not actor.is_operator
             and spec.apprise
             and spec.apprise != before.apprise
             and not chat.is_safe_for_pages(spec.apprise)

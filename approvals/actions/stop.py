@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from approvals.access import acting_user
 from approvals.actions.configure import require_admin
-from approvals.actors import OPERATOR, Actor
+from approvals.actors import Actor
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import InvalidInput, NotFound
@@ -41,7 +41,7 @@ def turn_on(switch: Switch, *, actor: Actor) -> Stop:
     ):
         raise InvalidInput(f"name: there is no {switch.target} named {switch.name!r}{suggestion(switch.name, known)}.")
     with writing("stop"):
-        if actor is not OPERATOR:
+        if not actor.is_operator:
             acting_user(actor, Role.ADMIN, Role.REVIEWER)
         values = {"reason": switch.reason, "actor": actor.name, "since": timezone.now()}
         stop, is_new = Stop.objects.get_or_create(

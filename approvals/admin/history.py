@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions.configure import subject_named
-from approvals.audit.changes import before_and_after, changes_to, is_by_operator
+from approvals.audit.changes import before_and_after, changes_to, is_by_operator, made_by_other_commands
 from approvals.audit.sentences import sentence
 from approvals.audit.vocabulary import Action
 from approvals.models import AuditEntry
@@ -23,7 +23,7 @@ _VALUE_CHARACTERS = 5000
 
 @dataclass(frozen=True)
 class Management:
-    """Of an object that the operator has set."""
+    """Of an object that `sayso apply` has set."""
 
     applied: AuditEntry
     changed_since: AuditEntry | None = None
@@ -35,8 +35,10 @@ class Management:
 def managed(model: type[Model]) -> dict[str, Management]:
     """By subject."""
     found: dict[str, Management] = {}
-    for entry in changes_to(subject_named(model, "")):
-        if is_by_operator(entry):
+    subjects = subject_named(model, "")
+    not_applied = made_by_other_commands(subjects)
+    for entry in changes_to(subjects):
+        if is_by_operator(entry) and entry.seq not in not_applied:
             found[entry.subject] = Management(entry)
         elif entry.subject in found:
             found[entry.subject] = Management(found[entry.subject].applied, entry)
@@ -52,7 +54,11 @@ class ManagedFilter(admin.SimpleListFilter):
     parameter_name = "managed"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("apply", _("sayso apply")), ("changed", _("sayso apply, changed since")), ("panel", _("This panel"))]
+        return [
+            ("apply", _("sayso apply")),
+            ("changed", _("sayso apply, changed since")),
+            ("panel", _("Not sayso apply")),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if not self.value():

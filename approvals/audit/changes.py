@@ -4,6 +4,8 @@ import json
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import QuerySet
+
 from approvals.actors import OPERATOR
 from approvals.audit.vocabulary import Action
 from approvals.models import AuditEntry
@@ -17,10 +19,16 @@ def changes_to(subjects_start: str, *, with_details: bool = False) -> list[Audit
     Neither the subject nor the order is left to an index. A tool shares its subject with the entries of all its
     requests, and only the index of actions passes those by.
     """
-    found = AuditEntry.objects.filter(action__in=[Action.CREATED, Action.CHANGED], subject__startswith=subjects_start)
+    found = _changes(subjects_start)
     columns = ["subject", "at", "actor", "actor_kind", "via", *["details"] * with_details]
     # SQLite ignores letter case here.
     return sorted((e for e in found.only(*columns) if e.subject.startswith(subjects_start)), key=attrgetter("seq"))
+
+
+def made_by_other_commands(subjects_start: str) -> set[int]:
+    """The `seq` of each change that the operator made without `sayso apply`. That key is the last of its details."""
+    found = _changes(subjects_start).filter(details__regex=r'"with_command":"[a-z]+"[}]$')
+    return set(found.values_list("seq", flat=True))
 
 
 def is_by_operator(entry: AuditEntry) -> bool:
@@ -34,3 +42,7 @@ def before_and_after(entry: AuditEntry) -> tuple[Values, Values] | None:
         return dict(details["before"] or {}), dict(details["after"])
     except (KeyError, TypeError, ValueError):
         return None
+
+
+def _changes(subjects_start: str) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(action__in=[Action.CREATED, Action.CHANGED], subject__startswith=subjects_start)

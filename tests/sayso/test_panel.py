@@ -9,9 +9,10 @@ from approvals.actions.checkpoint import checkpoint
 from approvals.actions.notify import send_test
 from approvals.actions.tokens import issue_token, revoke_token
 from approvals.actors import OPERATOR
+from approvals.admin.history import managed
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
-from approvals.models import Delivery, Destination, Heartbeat, Rule, Token, Tool
+from approvals.models import Delivery, Destination, Heartbeat, Rule, Token, Tool, User
 from approvals.transactions import writing
 from sayso.admin import site
 from sayso.config.sections import SECTIONS
@@ -19,6 +20,7 @@ from tests.sayso.test_admin import url
 from tests.sayso.test_dump import EVERYTHING
 from tests.support import cast
 from tests.support.databases import contents
+from tests.support.server import sayso
 from tests.support.services import eventually
 
 SLOTS = {"actions": 1, "runs": 1, "deliveries": 1}
@@ -81,6 +83,14 @@ def test_what_apply_manages_says_so_until_and_after_an_admin_changes_it(browse):
     assert 'managed_by">sayso apply, changed since<' in root.get(url(Rule, "changelist")).text
     cast.rule("deny", "true", "filed")
     assert listed("apply") == ["filed", "filed too"]
+
+
+@pytest.mark.both_databases
+def test_a_user_from_sayso_connect_is_not_managed_by_apply(browse, database, tmp_path):
+    sayso(database.home, "connect", "agent", XDG_CONFIG_HOME=str(tmp_path))
+    assert ("user:bot" in managed(User), "user:agent" in managed(User)) == (True, False)
+    cast.configure(users=[{"username": "agent", "roles": ["requester", "auditor"]}])
+    assert str(managed(User)["user:agent"]) == "sayso apply"
 
 
 def test_a_history_shows_before_and_after_as_text(browse):

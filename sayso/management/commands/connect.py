@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from approvals.actions.people import UserSpec, save_user
 from approvals.actions.tokens import TokenSpec, issue_token
-from approvals.actors import OPERATOR
+from approvals.actors import OPERATOR, operator_running
 from approvals.errors import InvalidInput
 from approvals.links import public_url
 from approvals.models import Role, User
@@ -44,7 +44,7 @@ class Command(SaysoCommand):
 def _token_for(spec: UserSpec) -> str:
     with writing("issue_token"):
         if (user := User.objects.filter(username=spec.username).first()) is None:
-            save_user(spec, actor=OPERATOR)
+            save_user(spec, actor=operator_running("connect"))
         elif user.roles != [Role.REQUESTER]:
             raise InvalidInput(
                 f"{user} is not a requester alone. Nobody reviews their own requests: choose another name."

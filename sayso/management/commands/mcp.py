@@ -6,7 +6,7 @@ from agents.actions.mcp import accept
 from agents.mcp.offers import Offer, fetch_offers
 from agents.models import McpServer
 from approvals.actions.configure import named
-from approvals.actors import OPERATOR
+from approvals.actors import operator_running
 from approvals.errors import InvalidInput, Refusal
 from approvals.text import with_markers
 from sayso.management.base import SaysoCommand
@@ -27,7 +27,8 @@ class Command(SaysoCommand):
         found = named(McpServer, server, "server")
         try:
             if action == "accept":
-                lines = [f"{saved} tool {name}" for name, saved in accept(found, options["labels"], actor=OPERATOR)]
+                accepted = accept(found, options["labels"], actor=operator_running("mcp"))
+                lines = [f"{saved} tool {name}" for name, saved in accepted]
             else:
                 lines = _listing(found, fetch_offers(found))
         except Refusal as refusal:  # it may quote the server

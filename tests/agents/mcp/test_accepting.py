@@ -7,6 +7,7 @@ from django.core.management import call_command
 
 from agents.actions.mcp import McpServerSpec, accept, save_server
 from agents.models import McpServer
+from approvals.admin.history import managed
 from approvals.errors import Forbidden, InvalidInput
 from approvals.models import AuditEntry, Tool
 from sayso.config.dump import current_configuration
@@ -28,6 +29,7 @@ def test_the_command_shows_a_diff_and_accepts_only_what_it_showed(remote, sayso)
     shown = sayso("list", "shop")
     assert "+  Refund an order." in shown
     assert sayso(*shown.splitlines()[-1].split()[2:]) == "created tool shop_refund\n"
+    assert (last_details("config.created")["with_command"], "tool:shop_refund" in managed(Tool)) == ("mcp", False)
     remote.tools = [REFUND | {"description": "Refund\x1b[2K all."}]
     shown = sayso("list", "shop")
     assert "-  Refund an order.\n+  Refund<U+001B>[2K all.\n" in shown
