@@ -1,7 +1,7 @@
 """A run's conversation for people: laid out, within a budget, and without its secrets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from django.urls import reverse
@@ -13,6 +13,7 @@ from agents.usage.costs import dollars
 from approvals.arguments.secrets import blotter, with_secrets_in
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
+from approvals.titles import Title
 
 _BUDGET = 1_000_000  # of HTML for a whole run; past it, each value is cut short, and says so
 
@@ -22,6 +23,7 @@ class ShownCall:
     exchange: Exchange
     arguments: SafeString | None
     result: SafeString | None
+    title: Title = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def timeline(run: Run, transcript: list[Entry], *, with_calls: bool = True) -> l
             said = layout.code(exchange.proposed_json) if exchange.was_skipped else layout.text(blot(exchange.error))
             return ShownCall(exchange, None, said)
         result = laid_out_result(exchange.request, layout, blot)
-        return ShownCall(exchange, layout.code(blot(exchange.shown_json)), result)
+        return ShownCall(exchange, layout.code(blot(exchange.shown_json)), result, [*map(blot, exchange.request.title)])
 
     def moment(entry: Entry) -> Moment:
         text = entry.step.content["text"]

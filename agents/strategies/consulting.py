@@ -18,7 +18,7 @@ from agents.strategies.moves import Consult
 from agents.strategies.reading import read_critique, read_plan
 from agents.strategies.tree import Tree
 from approvals import limits
-from approvals.arguments.secrets import blotter
+from approvals.arguments.secrets import blotter, with_secrets_in
 from approvals.text import shortened
 
 _WHOLE_GOAL = "Do the whole goal, as one task."
@@ -47,7 +47,9 @@ def _store(turn: Turn, tree: Tree, move: Consult, call: ModelCall, reply: Reply)
         said = _critique_in(reply, move)
     elif reply.was_cut:
         raise ProviderError("The model's answer was cut off at its token limit.", Fault.REPLY)
-    store_consultation(turn, call, reply.text, said, goal=tree.goal, cause_of_failure=cause)
+    store_consultation(
+        turn, call, reply.text, said, goal=blotter(with_secrets_in(tree.run.pk))(tree.goal), cause_of_failure=cause
+    )
 
 
 def _plan_in(reply: Reply, tree: Tree, move: Consult) -> tuple[Consulted, str]:

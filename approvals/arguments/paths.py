@@ -1,6 +1,6 @@
 """Places inside a JSON value."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -17,6 +17,19 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 def members(value: dict[str, Any] | list[Any]) -> Iterator[tuple[Any, Any]]:
     return iter(value.items()) if isinstance(value, dict) else enumerate(value)
+
+
+def with_texts(arguments: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """With each text changed, however deep it lies."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, dict):
+            return with_texts(value, change)
+        if isinstance(value, list):
+            return [*map(visit, value)]
+        return change(value) if isinstance(value, str) else value
+
+    return {key: visit(value) for key, value in arguments.items()}
 
 
 def value_at(value: Any, path: Path) -> Any:

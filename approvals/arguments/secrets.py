@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
@@ -12,9 +13,9 @@ from django.db.models import Q, QuerySet
 
 from approvals import canonical
 from approvals.arguments import schemas
-from approvals.arguments.paths import Path, leaves, spelt, value_at
+from approvals.arguments.paths import Path, leaves, spelt, value_at, with_texts
 from approvals.errors import InvalidArguments
-from approvals.models import Request
+from approvals.models import Kind, Request
 from approvals.prepared import prepared
 from approvals.text import redacted
 
@@ -29,7 +30,14 @@ def masked(parameters: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def shown_arguments(request: Request) -> dict[str, Any]:
-    return masked(request.parameters, request.current.arguments)
+    return blotted_plan(request, masked(request.parameters, request.current.arguments))
+
+
+def blotted_plan(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A hosted plan has no secret of its own, but its planner may have repeated one of its run's calls."""
+    if not (request.tree and _is_hosted_plan(request)):
+        return arguments
+    return with_texts(arguments, blotter(with_secrets_in(request.tree)))
 
 
 def shown_json(request: Request, arguments_json: str | None = None) -> str:
@@ -65,6 +73,8 @@ def unmasked(request: Request, edited: dict[str, Any]) -> dict[str, Any]:
             raise InvalidArguments(f"arguments.{spelt(path)}: there is no secret to keep here. Give its value.")
         return known[source]
 
+    if _is_hosted_plan(request):
+        return _unblotted_plan(request, edited)
     known = secrets_of(request)
     return schemas.load(request.parameters).map_secrets(edited, restore)
 
@@ -76,6 +86,8 @@ def remasked(request: Request, arguments: dict[str, Any], edited: dict[str, Any]
         typed = value_at(edited, path)
         return _mask(path) if typed is None and value is not None else typed
 
+    if _is_hosted_plan(request):  # it has no defaults and no validators, so only its secrets would differ
+        return edited
     return schemas.load(request.parameters).map_secrets(arguments, hide)
 
 
@@ -100,6 +112,18 @@ def without_secrets(request: Request, output_json: str) -> str:
     text = canonical.plain(output_json)
     blotted = blotter([request, *(with_secrets_in(request.tree) if request.tree and text != "null" else ())])(text)
     return output_json if blotted == text else canonical.dumps(blotted)
+
+
+def _is_hosted_plan(request: Request) -> bool:
+    return request.kind == Kind.PLAN and request.tree is not None
+
+
+def _unblotted_plan(request: Request, edited: dict[str, Any]) -> dict[str, Any]:
+    """A text that was left as it was shown gets its secrets back, unless two were shown alike."""
+    originals: defaultdict[Any, set[Any]] = defaultdict(set)
+    for (_, shown), (_, text) in zip(leaves(shown_arguments(request)), leaves(request.current.arguments), strict=True):
+        originals[shown].add(text)
+    return with_texts(edited, lambda shown: min(originals[shown]) if len(originals[shown]) == 1 else shown)
 
 
 def _secrets_ever(request: Request) -> list[Any]:

@@ -10,7 +10,7 @@ from approvals.actions.decide import how_it_was_decided
 from approvals.actions.hand_over import colleagues
 from approvals.actions.votes import standing_votes
 from approvals.arguments import schemas
-from approvals.arguments.secrets import blotter, secrets_of, shown_arguments
+from approvals.arguments.secrets import blotted_plan, blotter, secrets_of, shown_arguments
 from approvals.desk.diff import changes_since_proposed
 from approvals.desk.facts import laid_out_facts
 from approvals.desk.known import laid_out_result, what_is_known
@@ -26,7 +26,7 @@ _UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
-    arguments = request.current.arguments if revealed else shown_arguments(request)
+    arguments = blotted_plan(request, request.current.arguments) if revealed else shown_arguments(request)
     run = with_its_run(request)
     blot = blotter(run)
     seen = [other for other in run if can_see(user, other)]

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from approvals import canonical
 from approvals.arguments import schemas
 from approvals.arguments.paths import Path, spelt
+from approvals.arguments.secrets import blotted_plan
 from approvals.desk.markup import visible
 from approvals.desk.values import Layout
 from approvals.models import Request
@@ -37,7 +38,10 @@ class _Secret:
 def changes_since_proposed(request: Request) -> list[Difference]:
     if request.current.number == 1:
         return []
-    return differences(request.parameters, request.revisions.get(number=1).arguments, request.current.arguments)
+    before, after = (
+        blotted_plan(request, each.arguments) for each in (request.revisions.get(number=1), request.current)
+    )
+    return differences(request.parameters, before, after)
 
 
 def differences(parameters: str, before: dict[str, Any], after: dict[str, Any]) -> list[Difference]:

@@ -11,7 +11,7 @@ from approvals import canonical
 from approvals.access import deciding_user, visible_request
 from approvals.actions.decide import rehearse_edit
 from approvals.arguments import schemas
-from approvals.arguments.secrets import remasked, shown_arguments
+from approvals.arguments.secrets import masked, remasked, shown_arguments
 from approvals.desk import drafts
 from approvals.desk.diff import differences
 from approvals.desk.editor import form_of
@@ -76,6 +76,6 @@ def _review(item: Request, edited: dict[str, Any]) -> dict[str, Any]:
         "changes": changes,
         "edited": edit.value,
         "facts": each_fact(item, edit.facts),
-        "arguments": Layout().arguments(schemas.load(item.parameters).in_order(edit.masked)),
+        "arguments": Layout().arguments(schemas.load(item.parameters).in_order(masked(item.parameters, result))),
         "arguments_json": drafts.raw_json(result),
     }

@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from approvals import canonical
 from approvals.access import visible_request
-from approvals.arguments.secrets import blotter, shown_json
+from approvals.arguments.secrets import blotted_plan, blotter, shown_json
 from approvals.audit.format import entry_hash, header_of, salted_digest
 from approvals.audit.sentences import sentence
 from approvals.audit.vocabulary import Action
@@ -20,7 +20,7 @@ from approvals.desk.detail import with_its_run
 from approvals.desk.facts import ShownFact, each_fact
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
-from approvals.models import AuditEntry, AuditHead, Decision, Request, Revision, Role, RuleVersion
+from approvals.models import AuditEntry, AuditHead, Decision, Kind, Request, Revision, Role, RuleVersion
 from approvals.views.pages import page, viewer
 
 _DECIDING = (Action.VOTED, Action.APPROVED, Action.REJECTED, Action.ANSWERED)
@@ -46,6 +46,7 @@ def evidence(request: HttpRequest, request_id: UUID) -> HttpResponse:
     blot = blotter(with_its_run(item))
     context = {
         "item": item,
+        "title": [*map(blot, item.title)],
         "log": log,
         "summary": Layout().text(blot(item.summary)) if item.summary else None,
         "revisions": [_shown(item, revision, entries) for revision in item.revisions.select_related("editor")],
@@ -69,8 +70,8 @@ def _shown(item: Request, revision: Revision, entries: list[AuditEntry]) -> Show
     known = {(each.rule.name, each.version): each for each in versions.select_related("rule")}
     return ShownRevision(
         revision,
-        Layout().arguments(canonical.loads(text)),
-        Layout().code(text),
+        Layout().arguments(arguments := blotted_plan(item, canonical.loads(text))),
+        Layout().code(canonical.dumps(arguments) if item.kind == Kind.PLAN else text),
         {vote.actor for vote in votes} <= deciders and (None if is_erased else is_as_logged),
         logged.get("tool_version"),
         each_fact(item, revision.facts),
