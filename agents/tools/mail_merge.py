@@ -17,6 +17,7 @@ from agents.tables import hints
 from agents.tables.query import run_query
 from agents.tools.context import NotDone
 from agents.tools.specs import BuiltInSpec, Settings, Timeout, Title, ToolKind, folder_of
+from agents.tools.table_slots import table_slot
 from approvals.actions.settle import Result
 from approvals.errors import InvalidArguments
 from approvals.faults import fault_point
@@ -62,9 +63,8 @@ def _normalise(settings: Settings, arguments: dict[str, Any], folder: Folder | N
     source, most = source_of(arguments), settings["max_recipients"]
     recipients, is_cut = Recipients.thawed(folder, arguments.get("digest", "")), False
     if recipients is None or recipients.source != source:
-        found = run_query(
-            folder, arguments["query"], max_rows=most, seconds=_QUERY_SECONDS, hints=arguments.get("hints")
-        )
+        with table_slot(_QUERY_SECONDS) as seconds:
+            found = run_query(folder, arguments["query"], max_rows=most, seconds=seconds, hints=arguments.get("hints"))
         recipients, is_cut = Recipients.of(found, source), found.is_cut
     if is_cut or len(recipients.rows) > most:
         raise InvalidArguments(f"arguments.query: it gives too many rows. A mail merge may have {most:,}.")

@@ -10,6 +10,7 @@ from agents.tables.limits import QUERY_CHARACTERS
 from agents.tables.query import describe_tables, run_query
 from agents.tools.context import NotDone
 from agents.tools.specs import ReadingSpec, Settings, ToolKind, folder_of
+from agents.tools.table_slots import table_slot
 from approvals import canonical, limits
 from approvals.actions.settle import Result
 from approvals.errors import InvalidInput
@@ -44,7 +45,8 @@ def describe(execution: Settings, request: Request, confirm_lease: Callable[[], 
     given = request.current.arguments.get("hints")
     confirm_lease()
     try:
-        tables = describe_tables(folder_of(request), seconds=execution["timeout"], hints=given)
+        with table_slot(execution["timeout"]) as seconds:
+            tables = describe_tables(folder_of(request), seconds=seconds, hints=given)
     except InvalidInput as error:
         raise NotDone(error.detail) from None
     output = _fitting({"tables": tables})
@@ -59,13 +61,14 @@ def select(execution: Settings, request: Request, confirm_lease: Callable[[], No
     arguments = request.current.arguments
     confirm_lease()
     try:
-        found = run_query(
-            folder_of(request),
-            arguments["query"],
-            max_rows=execution["max_rows"],
-            seconds=execution["timeout"],
-            hints=arguments.get("hints"),
-        )
+        with table_slot(execution["timeout"]) as seconds:
+            found = run_query(
+                folder_of(request),
+                arguments["query"],
+                max_rows=execution["max_rows"],
+                seconds=seconds,
+                hints=arguments.get("hints"),
+            )
     except InvalidInput as error:
         raise NotDone(error.detail) from None
     rows = found.rows
