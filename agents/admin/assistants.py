@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from agents.actions import configure
+from agents.actions.configure.assistants import AssistantSpec, save_assistant
 from agents.admin.fields import JsonField, NamesField
 from agents.tools import ask
 from agents.tools.kinds import kind_of
@@ -35,8 +35,8 @@ class AssistantForm(ActionForm):
 
     def submit(self, values: dict[str, Any]) -> None:
         models = {key: values[key] and values[key].name for key in ("model", "summary_model")}
-        spec = configure.AssistantSpec.read(values | models | {"strategy": values["strategy"] or None})
-        configure.save_assistant(spec, actor=self.actor)
+        spec = AssistantSpec.read(values | models | {"strategy": values["strategy"] or None})
+        save_assistant(spec, actor=self.actor)
 
 
 class AssistantAdmin(ActionAdmin):

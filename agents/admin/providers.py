@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from agents.actions import configure
+from agents.actions.configure.providers import ModelSpec, ProviderSpec, save_model, save_provider
 from agents.admin.fields import NamesField
 from agents.models import Model
 from agents.providers.checks import check_model
@@ -18,7 +18,7 @@ from approvals.admin.base import ActionAdmin, ActionForm
 class ProviderForm(ActionForm):
     def submit(self, values: dict[str, Any]) -> None:
         kept = {key: getattr(self.instance, key) or None for key in ("base_url", "api_key_env", "api_key_file")}
-        configure.save_provider(configure.ProviderSpec.read(kept | values), actor=self.actor)
+        save_provider(ProviderSpec.read(kept | values), actor=self.actor)
 
 
 class ProviderAdmin(ActionAdmin):
@@ -41,8 +41,8 @@ class ModelForm(ActionForm):
     aliases = NamesField("Other names for it, one on each line. Letter case is ignored.")
 
     def submit(self, values: dict[str, Any]) -> None:
-        spec = configure.ModelSpec.read(values | {"provider": values["provider"].name})
-        configure.save_model(spec, actor=self.actor)
+        spec = ModelSpec.read(values | {"provider": values["provider"].name})
+        save_model(spec, actor=self.actor)
 
 
 class ModelAdmin(ActionAdmin):

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from agents.actions import configure
+from agents.actions.configure.tools import save_tool
 from agents.admin.fields import JsonField
 from agents.tools.kinds import KINDS, kind_named, kind_of, read_tool
 from approvals import canonical
@@ -80,7 +80,7 @@ class ToolForm(ActionForm):
         unsaid = [key for key in ("title", "description") if not values[key] and not self.instance.pk]
         values = {key: value for key, value in values.items() if key in spec.model_fields and key not in fixed + unsaid}
         values["group"], values["risk"] = values["group"] and values["group"].name, values["risk"] or None
-        configure.save_tool(read_tool(stated | values), actor=self.actor)
+        save_tool(read_tool(stated | values), actor=self.actor)
 
 
 class ToolAdmin(ActionAdmin):

@@ -7,7 +7,9 @@ from typing import Any
 from django.db.models import Model as Stored
 from pydantic import BaseModel
 
-from agents.actions import configure as hosted
+from agents.actions.configure.assistants import AssistantSpec, save_assistant
+from agents.actions.configure.providers import ModelSpec, ProviderSpec, save_model, save_provider
+from agents.actions.configure.tools import save_tool
 from agents.actions.mcp import McpServerSpec, save_server
 from agents.models import Assistant, McpServer, Model, Provider
 from agents.retirement import uses_of_model, uses_of_provider
@@ -91,11 +93,11 @@ SECTIONS = {
     "groups": _plain(Group, people.GroupSpec, people.save_group, uses=uses_of_group),
     "users": Section(User, people.UserSpec.read, people.save_user, _user, "username", "is_active"),
     "oidc_groups": _plain(OidcGroup, people.OidcGroupSpec, people.save_oidc_group),
-    "providers": _plain(Provider, hosted.ProviderSpec, hosted.save_provider, uses=uses_of_provider),
-    "models": _plain(Model, hosted.ModelSpec, hosted.save_model, uses=uses_of_model),
+    "providers": _plain(Provider, ProviderSpec, save_provider, uses=uses_of_provider),
+    "models": _plain(Model, ModelSpec, save_model, uses=uses_of_model),
     "mcp_servers": _plain(McpServer, McpServerSpec, save_server),
-    "tools": Section(Tool, _read_tool, hosted.save_tool, _tool),
-    "assistants": _plain(Assistant, hosted.AssistantSpec, hosted.save_assistant),
+    "tools": Section(Tool, _read_tool, save_tool, _tool),
+    "assistants": _plain(Assistant, AssistantSpec, save_assistant),
     "rules": Section(Rule, RuleSpec.read, save_rule, _rule),
     "destinations": _plain(Destination, notify.DestinationSpec, notify.save_destination),
     "webhooks": _plain(Webhook, notify.WebhookSpec, notify.save_webhook),

@@ -1,7 +1,8 @@
 import pytest
 from django.urls import reverse
 
-from agents.actions.configure import ProviderSpec, save_provider, save_tool
+from agents.actions.configure.providers import ProviderSpec, save_provider
+from agents.actions.configure.tools import save_tool
 from agents.models import Assistant, Model, Provider
 from agents.tools.kinds import read_tool
 from approvals.errors import Forbidden

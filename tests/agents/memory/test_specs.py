@@ -1,6 +1,6 @@
 import pytest
 
-from agents.actions.configure import AssistantSpec, save_assistant
+from agents.actions.configure.assistants import AssistantSpec, save_assistant
 from agents.models import Assistant
 from approvals.errors import Forbidden, Refusal
 from sayso.config.dump import current_configuration

@@ -12,7 +12,7 @@ from uuid import uuid4
 import psutil
 import pytest
 
-from agents.actions.configure import save_tool
+from agents.actions.configure.tools import save_tool
 from agents.tools import sandbox
 from agents.tools.kinds import read_tool
 from agents.tools.processes import KEPT_BYTES, Limits, run_command

@@ -1,0 +1,1 @@
+"""Saves what hosted assistants are made of."""

@@ -1,0 +1,147 @@
+"""Saves assistants, with a copy of each version."""
+
+from decimal import Decimal
+from operator import itemgetter
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from agents.actions.budget import MOST_DOLLARS
+from agents.actions.configure.providers import Count
+from agents.memory.specs import MemorySpec, check_memory
+from agents.models import Assistant, AssistantVersion, Model, Provider
+from agents.providers.names import model_named
+from agents.retirement import embedding_provider, models_named_by
+from agents.tools import ask
+from agents.tools.kinds import kind_of
+from approvals.actions import configure
+from approvals.actions.cancel import cancel_budget_requests
+from approvals.actions.configure import Saved, Values, named
+from approvals.actors import Actor
+from approvals.errors import InvalidInput
+from approvals.inputs import Input, LongText, Name, as_float, exact_number
+from approvals.models import Tool
+from approvals.retirement import refuse_retired
+from approvals.transactions import writing
+
+_BEHAVIOUR = (
+    "model",
+    "strategy",
+    "instructions",
+    "tools",
+    "max_steps",
+    "claims_risk",
+    "fallbacks",
+    "summary_model",
+    "temperature",
+    "max_tokens",
+    "context_messages",
+    *("review_plan", "max_subtasks", "max_depth", "parallel", "retries", "planner", "critic", "memory"),
+)
+_STRATEGY_KEYS = {
+    **dict.fromkeys(("review_plan", "max_subtasks", "planner"), ("plan", "fanout", "orchestrate")),
+    **dict.fromkeys(("parallel", "retries"), ("fanout", "orchestrate")),
+    "max_depth": ("plan",),
+    "critic": ("orchestrate",),
+}
+_BUDGETS = ("run_budget", "daily_budget", "monthly_budget")
+_budgets_of = itemgetter(*_BUDGETS)
+
+Dollars = Annotated[Decimal, Field(gt=0, le=MOST_DOLLARS, decimal_places=6), BeforeValidator(exact_number)]
+Temperature = Annotated[float, Field(ge=0, le=2), BeforeValidator(as_float)]
+
+
+class RoleSpec(Input):
+    """Whatever it leaves out is the assistant's own."""
+
+    model: Name | None = None
+    temperature: Temperature | None = None
+    max_tokens: Count | None = None
+    instructions: LongText = ""
+
+    def stored(self, key: str) -> Values:
+        named = {"model": model_named(self.model, f"{key}.model").name} if self.model else {}
+        return self.model_dump(exclude_defaults=True) | named
+
+
+class AssistantSpec(Input):
+    name: Name
+    model: Name
+    fallbacks: Annotated[list[Name], Field(max_length=10)] = Field(default_factory=list)
+    summary_model: Name | None = None
+    strategy: Literal["converse", "plan", "fanout", "orchestrate"] = "converse"
+    instructions: LongText = ""
+    tools: list[Name] = Field(default_factory=list)
+    max_steps: Annotated[int, Field(ge=1, le=1000)] = 40
+    claims_risk: bool = False
+    temperature: Temperature | None = None
+    max_tokens: Count | None = None
+    context_messages: Annotated[Count, Field(ge=2)] | None = None
+    review_plan: bool = False
+    max_subtasks: Annotated[int, Field(ge=1, le=100)] = 20
+    max_depth: Annotated[int, Field(ge=0, le=10)] = 5
+    parallel: Annotated[int, Field(ge=1, le=100)] | None = None
+    retries: Annotated[int, Field(ge=0, le=10)] = 2
+    planner: RoleSpec | None = None
+    critic: RoleSpec | None = None
+    memory: MemorySpec | None = None
+    run_budget: Dollars | None = None
+    daily_budget: Dollars | None = None
+    monthly_budget: Dollars | None = None
+    active: bool | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_its_strategy(self) -> Self:
+        for key, strategies in _STRATEGY_KEYS.items():
+            if self.strategy not in strategies and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key}: it needs `strategy:` {' or '.join(strategies)}")
+        return self
+
+
+def save_assistant(spec: AssistantSpec, *, actor: Actor) -> Saved:
+    with writing("configure"):
+        _check_tools(spec.tools)
+        values = _as_stored(spec)
+        before = Assistant.objects.filter(name=spec.name).values("memory", *_BUDGETS).first()
+        check_memory(before["memory"] if before else None, values["memory"], actor)
+        assistant, saved = configure.save(Assistant, spec.name, values, actor=actor, versioned=itemgetter(*_BEHAVIOUR))
+        if assistant.active:
+            _check_in_service(assistant)
+        if before and _budgets_of(before) != _budgets_of(values):
+            cancel_budget_requests(spec.name, actor=actor)
+        behaviour = {key: values[key] for key in _BEHAVIOUR}
+        AssistantVersion.objects.get_or_create(assistant=assistant, version=assistant.version, defaults=behaviour)
+        return saved
+
+
+def _check_tools(names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise InvalidInput(f"tools: {name} is listed twice.")
+        if name != ask.NAME and not kind_of(named(Tool, name, "tools")).run:
+            raise InvalidInput(f"tools: {name} is external, so an assistant can't run it.")
+
+
+def _as_stored(spec: AssistantSpec) -> Values:
+    """With each model by its own name, where the spec may have an alias."""
+    model, fallbacks = model_named(spec.model), [model_named(name, "fallbacks") for name in spec.fallbacks]
+    if len({model, *fallbacks}) <= len(fallbacks):
+        raise InvalidInput("fallbacks: each must be another model than those before it.")
+    for each in (model, *fallbacks):
+        if spec.max_tokens and each.context_tokens and spec.max_tokens >= each.context_tokens:
+            raise InvalidInput(f"max_tokens: it leaves no room for a prompt in the context of {each}.")
+    return spec.model_dump(exclude={"name"}) | {
+        "model": model,
+        "fallbacks": [each.name for each in fallbacks],
+        "summary_model": model_named(spec.summary_model, "summary_model") if spec.summary_model else None,
+        "planner": spec.planner.stored("planner") if spec.planner else None,
+        "critic": spec.critic.stored("critic") if spec.critic else None,
+        "memory": spec.memory.stored() if spec.memory else None,
+    }
+
+
+def _check_in_service(assistant: Assistant) -> None:
+    for key, name in models_named_by(assistant):
+        refuse_retired(key, named(Model, name, key))
+    if provider := embedding_provider(assistant):
+        refuse_retired("memory", named(Provider, provider, "memory"))

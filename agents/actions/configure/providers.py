@@ -1,0 +1,99 @@
+"""Saves providers and their models."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from agents.models import Model, Provider
+from agents.providers import traffic
+from agents.providers.names import by_any_name
+from agents.retirement import uses_of_model, uses_of_provider
+from agents.tools.specs import Timeout
+from approvals.actions import configure
+from approvals.actions.configure import Saved, Values, named, only_the_operator_changes
+from approvals.actors import Actor
+from approvals.errors import InvalidInput
+from approvals.inputs import Input, Name, Seconds, Storable, Variable, exact_number
+from approvals.outbound import check_url
+from approvals.retirement import refuse_in_use, refuse_retired
+from approvals.transactions import writing
+
+_KEY_SOURCES = ("api_key_env", "api_key_file")
+
+Price = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=6), BeforeValidator(exact_number)]
+Count = Annotated[int, Field(gt=0, lt=2**31)]
+
+
+def _absolute(path: str) -> str:
+    if not Path(path).is_absolute():
+        raise ValueError("it must be an absolute path, since the server may run in another folder")
+    return path
+
+
+class ProviderSpec(Input):
+    name: Name
+    base_url: Annotated[str, Field(max_length=2000), Storable, AfterValidator(str.strip), AfterValidator(check_url)]
+    api_key_env: Variable | None = None
+    api_key_file: Annotated[str, Field(max_length=1000), Storable, AfterValidator(_absolute)] | None = None
+    stream: bool = True
+    timeout: Timeout = 600
+    idle_timeout: Timeout = 120
+    rate: Annotated[Seconds, Field(ge=0.001, le=10**6)] | None = None
+    burst: Annotated[int, Field(ge=1, le=10**6)] = 1
+    concurrency: Count | None = None
+    active: bool | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        if self.api_key_env and self.api_key_file:
+            raise ValueError("api_key_file: the key comes from a file or from api_key_env, not both")
+        if self.burst > 1 and not self.rate:
+            raise ValueError("burst: it needs a rate")
+        return self
+
+
+class ModelSpec(Input):
+    name: Name
+    provider: Name
+    model: Annotated[str, Field(min_length=1, max_length=200), Storable]
+    aliases: Annotated[list[Name], Field(max_length=20)] = Field(default_factory=list)
+    context_tokens: Count | None = None
+    input_price: Price = Decimal(0)
+    cached_price: Price | None = None
+    output_price: Price = Decimal(0)
+    active: bool | None = None
+
+
+def save_provider(spec: ProviderSpec, *, actor: Actor) -> Saved:
+    values = spec.model_dump(exclude={"name"}) | {key: getattr(spec, key) or "" for key in _KEY_SOURCES}
+    with writing("configure"):
+        before = Provider.objects.filter(name=spec.name).values(*values).first()
+        only_the_operator_changes(_where_its_key_goes(dict(before or {})), _where_its_key_goes(values), actor)
+        provider, saved = configure.save(Provider, spec.name, values, actor=actor)
+        if not provider.active:
+            refuse_in_use(uses_of_provider(provider))
+        if saved == "changed":
+            traffic.start_afresh(provider)
+        return saved
+
+
+def _where_its_key_goes(provider: Values) -> Values:
+    has_key = any(provider.get(key) for key in _KEY_SOURCES)
+    return {key: provider[key] for key in ("base_url", *_KEY_SOURCES) if provider[key]} if has_key else {}
+
+
+def save_model(spec: ModelSpec, *, actor: Actor) -> Saved:
+    with writing("configure"):
+        known = by_any_name()
+        for key, name in [("name", spec.name), *(("aliases", alias) for alias in spec.aliases)]:
+            if (other := known.get(name.casefold())) and other.name != spec.name:
+                raise InvalidInput(f"{key}: {name} already stands for the model {other}. Letter case is ignored.")
+        values = spec.model_dump(exclude={"name"}) | {"provider": named(Provider, spec.provider, "provider")}
+        model, saved = configure.save(Model, spec.name, values, actor=actor)
+        if model.active:
+            refuse_retired("provider", model.provider)
+        else:
+            refuse_in_use(uses_of_model(model))
+        return saved

@@ -1,0 +1,56 @@
+"""Saves tools of every kind."""
+
+from agents.tools import ask
+from agents.tools.kinds import kind_of
+from agents.tools.specs import ToolSpec
+from approvals.actions import configure
+from approvals.actions.configure import Saved, named, only_the_operator_changes
+from approvals.actors import Actor
+from approvals.addresses import placeholders
+from approvals.arguments.schemas import load, property_names, schema_text
+from approvals.errors import InvalidInput
+from approvals.facts.specs import with_credentials
+from approvals.inputs import suggestion
+from approvals.models import Group, Tool
+from approvals.retirement import refuse_retired
+from approvals.titles import named_values
+from approvals.transactions import writing
+
+
+def save_tool(spec: ToolSpec, *, actor: Actor) -> Saved:
+    if spec.name == ask.NAME:
+        raise InvalidInput(f"name: {ask.NAME} is built in. List it among an assistant's tools.")
+    execution = spec.execution()
+    _guard_tool(spec, actor)  # before anything is imported
+    parameters = schema_text(spec.arguments_schema(), trusted=True)
+    values = spec.model_dump(include={"title", "risk", "read_only", "repeatable", "active"}) | {
+        "description": spec.told_description(),
+        "parameters": parameters,
+        "execution": execution,
+        "facts": spec.lookups(),
+    }
+    _check_names(spec, property_names(load(parameters).parts_at(())))
+    with writing("configure"):
+        _guard_tool(spec, actor)
+        values["group"] = named(Group, spec.group, "group") if spec.group else None
+        saved = configure.save_tool(spec.name, values, actor=actor)
+        if spec.group and Tool.objects.get(name=spec.name).active:
+            refuse_retired("group", values["group"])
+        return saved
+
+
+def _check_names(spec: ToolSpec, parameters: list[str]) -> None:
+    facts = [f"facts.{name}" for name in spec.facts]
+    used = [("title", name) for name in named_values(spec.title)]
+    used += [(f"facts.{fact}.url", name) for fact, lookup in spec.facts.items() for name in placeholders(lookup.url)]
+    for key, name in used:
+        known, what = (facts, "facts") if key == "title" and name.startswith("facts.") else (parameters, "parameters")
+        if name not in known and (known or what == "facts"):
+            raise InvalidInput(f"{key}: {{{name}}} is not one of the tool's {what}{suggestion(name, known)}.")
+
+
+def _guard_tool(spec: ToolSpec, actor: Actor) -> None:
+    tool = Tool.objects.filter(name=spec.name).first()
+    before = kind_of(tool).spec.protected(tool.execution) | {"facts": with_credentials(tool.facts)} if tool else {}
+    after = spec.protected(spec.execution()) | {"facts": with_credentials(spec.lookups())}
+    only_the_operator_changes({"facts": {}} | before, after, actor)
