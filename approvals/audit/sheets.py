@@ -1,7 +1,8 @@
 """The log and its requests as rows, for people with spreadsheets."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
@@ -18,25 +19,36 @@ ENTRY_COLUMNS = [
     *("seq", "at", "actor", "via", "action", "sentence", "subject"),
     *("request", "revision", "run", "details", "hash"),
 ]
-REQUEST_COLUMNS = [
-    *(
-        "request",
-        "proposed_at",
-        "requester",
-        "assistant",
-        "run",
-        "reference",
-        "kind",
-        "tool",
-        "summary",
-        "asked",
-        "ran",
-    ),
-    *("revisions", "rules", "status", "decided_by", "decided_at", "why", "answer", "settled_by", "ended_at", "result"),
-    "erased_at",
-]
 _FORGOTTEN = "[not known: a backup was restored]"
 _BATCH, _RESULT_CHARACTERS = 100, 2000
+
+
+class _RequestRow(NamedTuple):
+    request: str
+    proposed_at: str
+    requester: str
+    assistant: str
+    run: str
+    reference: str
+    kind: str
+    tool: str
+    summary: str
+    asked: str
+    ran: str
+    revisions: int
+    rules: str
+    status: str
+    decided_by: str
+    decided_at: str
+    why: str
+    answer: str
+    settled_by: str
+    ended_at: str
+    result: str
+    erased_at: str
+
+
+REQUEST_COLUMNS = [*_RequestRow._fields]
 
 
 def entry_rows(rows: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
@@ -59,24 +71,41 @@ def request_rows(requests: QuerySet[Request], last_seq: int) -> Iterator[tuple[A
             yield _request_row(request, votes.get(request.current_id, []), times.get(request.decided_seq or 0))
 
 
-def _request_row(request: Request, votes: list[Decision], decided_at: Any) -> tuple[Any, ...]:
+def _request_row(request: Request, votes: list[Decision], decided_at: datetime | None) -> _RequestRow:
     current = request.current
     first = current if current.number == 1 else Revision.objects.get(request=request, number=1)
-    why = "; ".join(f"{vote.actor}: {vote.comment}" for vote in votes if vote.comment) or request.comment
-    return (
-        *(str(request.pk), timestamp(request.created_at), request.requester.username, request.assistant),
-        *(str(request.run or ""), request.reference, request.kind, request.tool, request.summary),
-        shown_json(request, first.arguments_json) or ERASED,
-        (shown_json(request) or ERASED) if request.attempts else _FORGOTTEN if request.was_unknown else "",
-        current.number,
-        "; ".join(f"{match['rule']} v{match['version']} ({match['then']})" for match in current.matches),
-        request.status,
-        ", ".join(vote.actor for vote in votes),
-        timestamp(decided_at) if decided_at and (request.decided_by or not request.was_unknown) else "",
-        why,
-        plain(request.answer) if request.answer else "",
-        request.resolved_by,
-        timestamp(request.ended_at) if request.ended_at else "",
-        shortened(plain(without_secrets(request, request.output)), _RESULT_CHARACTERS) if request.output else "",
-        timestamp(request.erased_at) if request.erased_at else "",
+    was_pending_at_a_restore = request.was_unknown and not request.decided_by
+    return _RequestRow(
+        request=str(request.pk),
+        proposed_at=timestamp(request.created_at),
+        requester=request.requester.username,
+        assistant=request.assistant,
+        run=str(request.run or ""),
+        reference=request.reference,
+        kind=request.kind,
+        tool=request.tool,
+        summary=request.summary,
+        asked=shown_json(request, first.arguments_json) or ERASED,
+        ran=_what_ran(request),
+        revisions=current.number,
+        rules="; ".join(f"{match['rule']} v{match['version']} ({match['then']})" for match in current.matches),
+        status=request.status,
+        decided_by=", ".join(vote.actor for vote in votes),
+        decided_at="" if was_pending_at_a_restore else _time(decided_at),
+        why="; ".join(f"{vote.actor}: {vote.comment}" for vote in votes if vote.comment) or request.comment,
+        answer=plain(request.answer),
+        settled_by=request.resolved_by,
+        ended_at=_time(request.ended_at),
+        result=request.output and shortened(plain(without_secrets(request, request.output)), _RESULT_CHARACTERS),
+        erased_at=_time(request.erased_at),
     )
+
+
+def _what_ran(request: Request) -> str:
+    if request.attempts:
+        return shown_json(request) or ERASED
+    return _FORGOTTEN if request.was_unknown else ""
+
+
+def _time(moment: datetime | None) -> str:
+    return timestamp(moment) if moment else ""

@@ -59,25 +59,38 @@ def evidence(request: HttpRequest, request_id: UUID) -> HttpResponse:
 
 def _shown(item: Request, revision: Revision, entries: list[AuditEntry]) -> ShownRevision:
     text = shown_json(item, revision.arguments_json) if revision.arguments_json else "{}"
-    first = next((entry for entry in entries if entry.revision == revision.number), None)
-    logged = _details(first) if first else {}
-    stored = {"arguments_json": text, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    arguments = blotted_plan(item, canonical.loads(text))
+    its_entries = [entry for entry in entries if entry.revision == revision.number]
     votes = list(revision.decisions.order_by("pk"))
-    deciders = {entry.actor for entry in entries if entry.revision == revision.number and entry.action in _DECIDING}
-    is_as_logged = all(logged.get(key) == value for key, value in stored.items())
-    is_erased = bool(item.erased_at and first and not first.details)
+    return ShownRevision(
+        revision=revision,
+        arguments=Layout().arguments(arguments),
+        exact=Layout().code(canonical.dumps(arguments) if item.kind == Kind.PLAN else text),
+        is_as_logged=_is_as_logged(item, revision, text, votes, its_entries),
+        tool_version=_details(its_entries[0]).get("tool_version") if its_entries else None,
+        facts=each_fact(item, revision.facts),
+        rules=_rules_that_matched(revision),
+        votes=votes,
+    )
+
+
+def _is_as_logged(
+    item: Request, revision: Revision, arguments_json: str, votes: list[Decision], its_entries: list[AuditEntry]
+) -> bool | None:
+    deciders = {entry.actor for entry in its_entries if entry.action in _DECIDING}
+    if not its_entries or any(vote.actor not in deciders for vote in votes):
+        return False
+    if item.erased_at and not its_entries[0].details:
+        return None
+    logged = _details(its_entries[0])
+    stored = {"arguments_json": arguments_json, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    return all(logged.get(key) == value for key, value in stored.items())
+
+
+def _rules_that_matched(revision: Revision) -> list[tuple[Any, RuleVersion | None]]:
     versions = RuleVersion.objects.filter(rule__name__in=[match["rule"] for match in revision.matches])
     known = {(each.rule.name, each.version): each for each in versions.select_related("rule")}
-    return ShownRevision(
-        revision,
-        Layout().arguments(arguments := blotted_plan(item, canonical.loads(text))),
-        Layout().code(canonical.dumps(arguments) if item.kind == Kind.PLAN else text),
-        {vote.actor for vote in votes} <= deciders and (None if is_erased else is_as_logged),
-        logged.get("tool_version"),
-        each_fact(item, revision.facts),
-        [(match, known.get((match["rule"], match["version"]))) for match in revision.matches],
-        votes,
-    )
+    return [(match, known.get((match["rule"], match["version"]))) for match in revision.matches]
 
 
 def _details(entry: AuditEntry) -> dict[str, Any]:
