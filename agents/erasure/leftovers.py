@@ -12,9 +12,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from filelock import FileLock
 
-from agents.files.folder import Folder, sync_folder
+from agents.files.folder import Folder
 from agents.models import Leftover
 from approvals import traces
+from approvals.durable import sync_folder
 
 Kind = Leftover.Kind
 

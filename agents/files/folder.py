@@ -16,6 +16,7 @@ from uuid import UUID
 from django.conf import settings
 
 from approvals import limits
+from approvals.durable import sync_folder
 from approvals.errors import InvalidInput, NotFound
 from approvals.text import shortened, storable, with_markers
 
@@ -70,7 +71,7 @@ class Folder:
         """Whole or not at all, and on the disk when it returns. Returns the SHA-256."""
         self.made()
         with self._parent(path, making=True) as (parent, name):
-            return write_whole(self.home, name, chunks, into=parent)
+            return write_staged(self.home, name, chunks, into=parent)
 
     def delete(self, path: str) -> None:
         with self._parent(path) as (parent, name):
@@ -124,7 +125,7 @@ def clean_path(path: str) -> str:
     raise InvalidInput(f"The path {with_markers(shortened(path, 100))!r} can't be used: {cause}.")
 
 
-def write_whole(home: Path, name: str, chunks: Iterable[bytes], *, into: int | None = None) -> str:
+def write_staged(home: Path, name: str, chunks: Iterable[bytes], *, into: int | None = None) -> str:
     """Writes a file in `home`, and then gives it its name there, or in the open folder `into`. Returns its SHA-256."""
     partial, digest = home / f"partial-{secrets.token_hex(8)}", hashlib.sha256()
     try:
@@ -139,11 +140,3 @@ def write_whole(home: Path, name: str, chunks: Iterable[bytes], *, into: int | N
         partial.unlink(missing_ok=True)
     sync_folder(home) if into is None else os.fsync(into)
     return digest.hexdigest()
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

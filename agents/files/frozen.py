@@ -3,14 +3,14 @@
 import hashlib
 import re
 
-from agents.files.folder import Folder, write_whole
+from agents.files.folder import Folder, write_staged
 
 
 def freeze(folder: Folder, kind: str, content: bytes) -> str:
     digest = hashlib.sha256(content).hexdigest()
     if thaw(folder, kind, digest) is None:
         folder.made()
-        write_whole(folder.home, f"{kind}-{digest}", [content])
+        write_staged(folder.home, f"{kind}-{digest}", [content])
     return digest
 
 

@@ -12,10 +12,10 @@ from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from agents.files.folder import sync_folder, write_whole
 from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file
 from approvals.actions.recover import begin_recovery
 from approvals.actors import OPERATOR
+from approvals.durable import sync_folder, write_whole
 from approvals.faults import fault_point
 from approvals.models import AuditEntry, AuditHead
 from sayso.backups import databases
@@ -51,7 +51,7 @@ def restore(backup: Path, *, may_overwrite: bool) -> Restored:
         if replaced is not None and connection.vendor == "postgresql":
             databases.snapshot(aside / databases.COPY["postgresql"])
         mark = earlier or {"replaced": replaced, "aside": aside.name}
-        write_whole(home, RESTORING, [json.dumps(mark).encode()])
+        write_whole(home / RESTORING, json.dumps(mark).encode())
         if connection.vendor == "postgresql":
             databases.load_postgresql(staged / databases.COPY["postgresql"])
         connection.close()

@@ -15,11 +15,11 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from agents.files.folder import sync_folder
 from approvals.actions.checkpoint import checkpoint
 from approvals.actions.recover import note_backup
 from approvals.actors import OPERATOR
 from approvals.audit.format import timestamp
+from approvals.durable import sync_folder
 from sayso.backups.archive import Manifest, writing_archive
 from sayso.backups.databases import COPY, snapshot
 from sayso.home import SetupError

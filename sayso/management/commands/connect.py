@@ -1,6 +1,5 @@
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from filelock import FileLock
 from approvals.actions.people import UserSpec, save_user
 from approvals.actions.tokens import TokenSpec, issue_token
 from approvals.actors import OPERATOR, operator_running
+from approvals.durable import write_whole
 from approvals.errors import InvalidInput
 from approvals.links import public_url
 from approvals.models import Role, User
@@ -33,7 +33,7 @@ class Command(SaysoCommand):
                 saved["connections"][name] = {"url": public_url(), "token": _token_for(spec)}
                 # Not unasked: running agents would become another requester, whose idempotency keys are all new.
                 saved["default"] = name if default else saved.get("default") or name
-                _write(path, saved)
+                write_whole(path, json.dumps(saved, indent=2).encode(), mode=0o600)
         except OSError as error:
             raise InvalidInput(f"Can't write {path}: {error.strerror}. Set SAYSO_CLIENT_CONFIG to another.") from None
         self.stdout.write(f"The requester {name} is connected to {public_url()}. Its token is in {path}")
@@ -68,12 +68,3 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(saved, dict) or not isinstance(saved.get("connections"), dict):
         raise InvalidInput(f"{path} is not a file of connections. Mend it or remove it.")
     return saved
-
-
-def _write(path: Path, saved: dict[str, Any]) -> None:
-    """A temporary file is readable by its owner alone from the start."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-        json.dump(saved, file, indent=2)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
