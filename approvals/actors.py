@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 from approvals.models import User
 
+_RULE = "rule:"
+
 
 class Via(StrEnum):
     BROWSER = "browser"
@@ -38,7 +40,7 @@ class Actor:
 
     @classmethod
     def rule(cls, name: str) -> Self:
-        return cls(f"rule:{name}", "rule", Via.SERVER)
+        return cls(f"{_RULE}{name}", "rule", Via.SERVER)
 
 
 SYSTEM = Actor("system", "system", Via.SERVER)
@@ -48,3 +50,12 @@ OPERATOR = Actor("system", "system", Via.COMMAND)  # whoever can run `sayso` on 
 
 def operator_running(command: str) -> Actor:
     return replace(OPERATOR, command=command)
+
+
+def is_rule(name: str) -> bool:
+    """Of an actor's name, such as a request's `decided_by`."""
+    return name.startswith(_RULE)
+
+
+def is_person(name: str) -> bool:
+    return name not in ("", SYSTEM.name) and not is_rule(name)

@@ -12,7 +12,7 @@ from agents.memory import wording
 from agents.memory.scopes import Place, listed, place_of
 from agents.models import Episode, MemoryScope, Recollection, Run, RunStatus
 from agents.wakeups import wake_scope
-from approvals.actors import SYSTEM, WORKER
+from approvals.actors import WORKER, is_person
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.models import Kind, Request, Status
@@ -34,8 +34,7 @@ def remember_ending(run: Run, **signal: Any) -> None:
 def remember_decision(request: Request, **signal: Any) -> None:
     if request.status not in _DECISIONS or request.tree is None or request.kind == Kind.BUDGET:
         return
-    is_by_a_person = request.decided_by != SYSTEM.name and not request.decided_by.startswith("rule:")
-    if not (is_by_a_person and wording.may_hold_feedback(request)):
+    if not (is_person(request.decided_by) and wording.may_hold_feedback(request)):
         return
     run = Run.objects.select_related("definition__assistant").get(pk=request.tree)
     if not run.is_trial and (place := place_of(run)):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from approvals.access import visible_requests
+from approvals.actors import is_rule
 from approvals.desk.diff import Difference, changes_since_proposed
 from approvals.desk.listing import for_rows
 from approvals.models import Decision, Request, Revision, User
@@ -44,4 +45,4 @@ def recent_reasons(reviewer: User) -> list[str]:
 
 
 def _was_a_decision(request: Request) -> bool:
-    return bool(request.decided_by) and not (request.decided_by.startswith("rule:") and not request.comment)
+    return bool(request.comment if is_rule(request.decided_by) else request.decided_by)

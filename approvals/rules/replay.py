@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import canonical, limits
-from approvals.actors import SYSTEM
+from approvals.actors import is_person
 from approvals.arguments.secrets import masked
 from approvals.facts.found import Facts
 from approvals.models import Kind, Request, Revision, Rule, Status, Then, Tool
@@ -48,10 +48,11 @@ class Shift:
             Then.REVIEW: _("%s more would have gone to a person"),
             _OTHER_DEMANDS: _("%s would have had other demands"),
         }[then] % f"{self.outcomes.total():,}"
-        verbs = {"rejected": _("people rejected %s of them"), "edited": _("people edited %s of them")}
-        verbs = (
-            verbs if then == Then.ALLOW else {"approved": _("people approved %s of them")} if then == Then.DENY else {}
-        )
+        overruled: dict[str, dict[str, str]] = {
+            Then.ALLOW: {"rejected": _("people rejected %s of them"), "edited": _("people edited %s of them")},
+            Then.DENY: {"approved": _("people approved %s of them")},
+        }
+        verbs = overruled.get(then, {})
         parts = [text % f"{self.outcomes[outcome]:,}" for outcome, text in verbs.items() if self.outcomes[outcome]]
         return "; ".join([opening, *parts]) + "."
 
@@ -141,7 +142,6 @@ def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call, F
             arguments, facts_json = Revision.objects.values_list(*proposed).get(request=pk, number=1)
         if not arguments:  # erased
             continue
-        by_people = decided_by not in ("", SYSTEM.name) and not decided_by.startswith("rule:")
         outcome = "rejected" if status == Status.REJECTED else "edited" if editor else "approved"
         facts = Facts.load(facts_json)
         call = Call(
@@ -154,4 +154,4 @@ def _past_calls(actions: QuerySet[Request]) -> Iterator[tuple[UUID, str, Call, F
             metadata=canonical.loads(metadata),
             now=at,
         )
-        yield pk, outcome if by_people else "", call, facts
+        yield pk, outcome if is_person(decided_by) else "", call, facts
