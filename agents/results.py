@@ -12,6 +12,7 @@ from agents.models import Step
 from approvals import canonical
 from approvals.access import READERS, hidden_tools, visible_requests
 from approvals.actors import SYSTEM
+from approvals.addresses import as_text
 from approvals.arguments.secrets import shown_arguments
 from approvals.audit.format import timestamp
 from approvals.erasure import ERASED
@@ -19,7 +20,7 @@ from approvals.errors import NotFound
 from approvals.in_force import in_force
 from approvals.models import Request, Status, User
 from approvals.models.requests import CLAIMED
-from approvals.views.pages import csv_download, page, viewer
+from approvals.views.pages import csv_download, page, position, viewer
 
 _ROWS = 50
 _APPROVED = [Status.APPROVED, *CLAIMED]
@@ -51,8 +52,7 @@ def show(request: HttpRequest, tool: str) -> HttpResponse:
         rejected=Count("pk", filter=by_people & Q(status=Status.REJECTED)),
     )
     decided = counts["approved"] + counts["rejected"]
-    before = request.GET.get("before", "")
-    rows = _rows(requests, columns, int(before[:18]) if before.isdecimal() else None, _ROWS + 1)
+    rows = _rows(requests, columns, position(request.GET.get("before", "")), _ROWS + 1)
     context: dict[str, Any] = {"tool": tool, "columns": columns, "rows": rows[:_ROWS], "counts": counts}
     context["rate"] = f"{counts['approved'] / decided:.0%}" if decided else ""
     context["older"] = rows[_ROWS - 1].request.created_seq if len(rows) > _ROWS else None
@@ -99,4 +99,4 @@ def _cells(request: Request, columns: list[str]) -> list[str]:
 def _cell(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
-    return "" if value is None else value if isinstance(value, str) else canonical.dumps(value)
+    return "" if value is None else as_text(value)

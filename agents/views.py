@@ -21,7 +21,7 @@ from approvals.erasure import ERASED
 from approvals.errors import Refusal
 from approvals.models import Role
 from approvals.signin.sessions import actor_of
-from approvals.views.pages import page, plain_text, typed, viewer
+from approvals.views.pages import page, plain_text, position, typed, viewer
 
 _ROWS = 50
 
@@ -31,11 +31,11 @@ def listing(request: HttpRequest) -> HttpResponse:
     runs = (
         visible_runs(viewer(request)).filter(place="").defer("task", "output", "metadata", "definition__instructions")
     )
-    status, before = request.GET.get("status", ""), request.GET.get("before", "")
+    status, before = request.GET.get("status", ""), position(request.GET.get("before", ""))
     if status in RunStatus.values:
         runs = runs.filter(status=status)
-    if before.isdecimal():
-        runs = runs.filter(created_seq__lt=int(before[:18]))
+    if before is not None:
+        runs = runs.filter(created_seq__lt=before)
     found = list(runs.annotate(opening=Left("task", 200)).order_by("-created_seq")[: _ROWS + 1])
     older = found[_ROWS - 1].created_seq if len(found) > _ROWS else None
     context = {"runs": found[:_ROWS], "older": older, "status": status, "statuses": RunStatus.choices}

@@ -16,7 +16,7 @@ from approvals.errors import InvalidInput
 from approvals.models import Role
 from approvals.signin.sessions import actor_of
 from approvals.text import storable
-from approvals.views.pages import page, viewer
+from approvals.views.pages import page, position, viewer
 
 _ROWS = 50
 _FILTERS = {"assistant": "scope__assistant", "key": "scope__key"}
@@ -26,8 +26,8 @@ _FILTERS = {"assistant": "scope__assistant", "key": "scope__key"}
 def listing(request: HttpRequest) -> HttpResponse:
     user, chosen = viewer(request), _chosen(request.GET)
     episodes = visible_episodes(user).filter(**{_FILTERS[name]: value for name, value in chosen.items() if value})
-    if (before := request.GET.get("before", "")).isdecimal():
-        episodes = episodes.filter(pk__lt=int(before[:18]))
+    if (before := position(request.GET.get("before", ""))) is not None:
+        episodes = episodes.filter(pk__lt=before)
     found = list(episodes.select_related("scope", "requester").defer("scope__probe").order_by("-pk")[: _ROWS + 1])
     deletable = deletable_episodes(user)
     remembering = Q(memory__isnull=False) | Exists(MemoryScope.objects.filter(assistant=OuterRef("name")))

@@ -18,7 +18,7 @@ from approvals.desk.values import Layout
 from approvals.errors import InvalidInput
 from approvals.models import AuditEntry, Role, Status
 from approvals.signin.sessions import actor_of
-from approvals.views.pages import download, page, typed
+from approvals.views.pages import download, page, position, typed
 
 _ROWS, _DETAILS_CHARACTERS = 50, 20_000
 
@@ -32,14 +32,14 @@ class ShownEntry:
 
 @page(Role.AUDITOR)
 def entries(request: HttpRequest) -> HttpResponse:
-    zone, before = timezone.get_current_timezone(), request.GET.get("before", "")
+    zone, before = timezone.get_current_timezone(), position(request.GET.get("before", ""))
     actions = [action.value for action in Action if action != Action.TRAILER]
     context: dict[str, Any] = {"zone": zone, "actions": sorted([*GROUPS, *actions]), "outcomes": Status.choices}
     try:
         selection = Selection.read(request.GET, zone)
     except InvalidInput as refusal:
         return render(request, "approvals/audit.html", context | {"refusal": refusal}, status=refusal.status)
-    found = selection.entries().filter(seq__lt=int(before[:18]) if before.isdecimal() else 2**62)
+    found = selection.entries().filter(seq__lt=2**62 if before is None else before)
     # Positions first, so that the database sorts no details.
     seqs = list(found.order_by("-seq").values_list("seq", flat=True)[: _ROWS + 1])
     rows = AuditEntry.objects.filter(seq__in=seqs[:_ROWS]).defer("details").order_by("-seq")

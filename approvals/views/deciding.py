@@ -16,7 +16,7 @@ from approvals.errors import InvalidInput, Refusal
 from approvals.models import Kind, Risk, Role, Status
 from approvals.signin.sessions import actor_of
 from approvals.text import shortened, with_markers
-from approvals.views.pages import ids, page, typed, viewer
+from approvals.views.pages import ids, page, position, typed, viewer
 
 
 @page(Role.REVIEWER, methods=("POST",))
@@ -24,8 +24,8 @@ def decision(request: HttpRequest, request_id: UUID) -> HttpResponse:
     item, vote = visible_request(viewer(request), request_id), _vote(request)
     if item.risk == Risk.HIGH and vote.decision == "approve" and not typed(request, "confirmed"):
         raise InvalidInput(_("This request is high risk, so its approval must be confirmed."))
-    seen = typed(request, "seen")[:18]
-    decided = decide(request_id, vote, actor=actor_of(request), seen_seq=int(seen) if seen.isdecimal() else 0)
+    seen = position(typed(request, "seen")) or 0
+    decided = decide(request_id, vote, actor=actor_of(request), seen_seq=seen)
     return JsonResponse({"status": decided.status})
 
 

@@ -74,6 +74,11 @@ def typed(request: HttpRequest, field: str) -> str:
     return request.POST.get(field, "").replace("\r\n", "\n").strip()
 
 
+def position(text: str) -> int | None:
+    """A `seq` or an id from an address or a form, small enough for the database."""
+    return int(text[:18]) if text.isdecimal() else None
+
+
 def ids(fields: QueryDict, name: str) -> list[UUID]:
     found = []
     for text in fields.getlist(name)[:500]:
