@@ -14,7 +14,7 @@ from approvals import canonical
 from approvals.actions import configure
 from approvals.actions.configure import Saved, Values, only_the_operator_changes, require_admin
 from approvals.actors import Actor
-from approvals.addresses import masked_headers
+from approvals.addresses import FromEnvironment, masked_headers
 from approvals.arguments.schemas import load, property_names
 from approvals.errors import InvalidInput
 from approvals.inputs import Input, Text, Variable
@@ -28,13 +28,9 @@ _HOW_IT_IS_REACHED = ("command", "env", "cwd", "url", "headers")
 _OWN_HEADERS = re.compile(r"accept(-encoding)?|content-(length|type)|transfer-encoding|last-event-id|mcp-.*", re.I)
 
 
-class _FromEnvironment(Input):
-    env: Variable
-
-
 def _text_or_variable(value: Any) -> Any:
     if isinstance(value, dict):
-        return _FromEnvironment.model_validate(value).model_dump()
+        return FromEnvironment.model_validate(value).model_dump()
     if not isinstance(value, str) or storable(value) != value:
         raise ValueError("it must be text, or {env: VARIABLE}. Put a number or true in quotes")
     return value

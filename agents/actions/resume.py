@@ -1,9 +1,7 @@
 from uuid import UUID
 
-from django.db.models import F
-
 from agents.access import require_content, require_starter, require_top
-from agents.actions.steer import next_move, take_up
+from agents.actions.steer import forget_ending, next_move, take_up
 from agents.actions.wake import queue_if_settled
 from agents.models import Run, RunStatus, Step, Strategy
 from agents.strategies.moves import Fail
@@ -27,8 +25,7 @@ def resume_run(run_id: UUID, *, actor: Actor) -> Run:
             if run.is_out_of_steps():
                 raise WrongStatus("The run has used all its steps. Send it a message to give it more.")
             record(Action.RUN_RESUMED, actor=actor, run=run.pk)
-            afresh: dict[str, object] = {"tries": {}, "windows": {}, "budget": "", "error": "", "ended_at": None}
-            Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)
+            forget_ending(run.pk)
             if run.strategy != Strategy.CONVERSE:
                 _take_up_subtasks(run)
             queue_if_settled(run.pk)

@@ -34,11 +34,8 @@ def next_move(tree: Tree) -> Move:
 def finish(run: Run, status: RunStatus, *, output: str = "", error: str = "") -> None:
     """A worker ends a run. If it is a sub-task, its strategy says what follows."""
     if run.is_subtask and (said := output.lstrip("*# \n")).startswith(briefs.FAILED):
-        status, output, error = (
-            RunStatus.FAILED,
-            "",
-            said.removeprefix(briefs.FAILED).lstrip("* ") or "No cause was given.",
-        )
+        status, output = RunStatus.FAILED, ""
+        error = said.removeprefix(briefs.FAILED).lstrip("* ") or "No cause was given."
     end(run, status, actor=WORKER, output=output, error=error)
     if run.is_subtask:
         steer(run.tree)
@@ -86,6 +83,11 @@ def _start(top: Run, subtask: Subtask, brief: str) -> None:
 
 def take_up(top: Run, run_id: UUID) -> None:
     record(Action.SUBTASK_STARTED, actor=WORKER, subject=top.topic, run=run_id, details={"resumed": True})
-    afresh: dict[str, object] = {"tries": {}, "budget": "", "ended_at": None, "error": "", "windows": {}}
-    Run.objects.filter(pk=run_id).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)
+    forget_ending(run_id)
     queue_if_settled(run_id)
+
+
+def forget_ending(run_id: UUID) -> None:
+    """The run then waits to be queued, with no failed try held against it."""
+    afresh: dict[str, object] = {"tries": {}, "windows": {}, "budget": "", "error": "", "ended_at": None}
+    Run.objects.filter(pk=run_id).update(status=RunStatus.WAITING, fence=F("fence") + 1, **afresh)

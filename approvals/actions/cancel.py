@@ -11,7 +11,7 @@ from approvals.models import Executor, Kind, Request, Status
 from approvals.prepared import prepared
 from approvals.transactions import writing
 
-_UNCLAIMED = (Status.PENDING, Status.APPROVED)
+UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
@@ -19,7 +19,7 @@ def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
     with writing("cancel"):
         request = transitions.load(request_id)
         require_requester(actor, request)
-        if request.status in _UNCLAIMED:
+        if request.status in UNCLAIMED:
             _cancel(request, actor, reason or "Its requester withdrew it.")
         elif request.status != Status.CANCELLED:
             raise WrongStatus(f"It is too late to cancel: the request is {request.status}.")
@@ -28,7 +28,7 @@ def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
 
 @prepared
 def _unclaimed_of(run: UUID) -> QuerySet[Request]:
-    return Request.objects.filter(run=run, status__in=_UNCLAIMED).select_related("current")
+    return Request.objects.filter(run=run, status__in=UNCLAIMED).select_related("current")
 
 
 def cancel_requests_of_run(run: UUID, *, actor: Actor, reason: str) -> None:

@@ -52,8 +52,8 @@ def export_log(kind: str, selection: Selection, report: str = "entries", *, acto
     size += requests.filter(created_seq__lte=head.seq).count() if kind == "xlsx" or report == "requests" else 0
 
     def pieces(count: Callable[[], None]) -> Iterator[bytes]:
-        rows = _counted(rows_of(entries, head.seq), count)
-        of_requests = Sheet("Requests", REQUEST_COLUMNS, _counted(request_rows(requests, head.seq), count))
+        rows = counted(rows_of(entries, head.seq), count)
+        of_requests = Sheet("Requests", REQUEST_COLUMNS, counted(request_rows(requests, head.seq), count))
         of_entries = Sheet("Entries", ENTRY_COLUMNS, entry_rows(rows))
         if kind == "xlsx":
             return xlsx_pieces([of_entries, of_requests, _about(head, entry, selection)])
@@ -92,7 +92,7 @@ def _ending(head: AuditHead, trailer: str) -> Iterator[str]:
     yield trailer
 
 
-def _counted(items: Iterable[Item], count: Callable[[], None]) -> Iterator[Item]:
+def counted(items: Iterable[Item], count: Callable[[], None]) -> Iterator[Item]:
     for item in items:
         count()
         yield item

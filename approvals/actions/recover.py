@@ -17,6 +17,7 @@ from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
 from approvals.in_force import in_force
 from approvals.models import Kind, Request, SignInLink, Status, User
+from approvals.models.requests import TIMED
 from approvals.transactions import locked_head, writing
 
 _FORGOTTEN = "A backup was restored. This may have been decided, and may have run, after the backup was taken."
@@ -36,8 +37,7 @@ def begin_recovery(details: Mapping[str, Any], *, actor: Actor) -> int:
         Session.objects.all().delete()
         User.objects.update(sessions_ended=F("sessions_ended") + 1)
         SignInLink.objects.filter(used_at=None).update(expires_at=timezone.now())  # it may have been used since
-        unsettled = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
-        ids = list(Request.objects.filter(status__in=unsettled, kind=Kind.ACTION).values_list("pk", flat=True))
+        ids = list(Request.objects.filter(status__in=TIMED, kind=Kind.ACTION).values_list("pk", flat=True))
         doubt: dict[str, Any] = {"status": Status.UNKNOWN, "was_unknown": True, "output": canonical.dumps(_FORGOTTEN)}
         for request in map(transitions.load, ids):
             transitions.change(request, Action.UNKNOWN, actor=SYSTEM, details={"reason": _FORGOTTEN}, **doubt)

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from approvals import canonical
 from approvals.access import can_decide, can_see, refusal_to_decide
+from approvals.actions.cancel import UNCLAIMED
 from approvals.actions.decide import how_it_was_decided
 from approvals.actions.hand_over import colleagues
 from approvals.actions.votes import standing_votes
@@ -22,7 +23,6 @@ from approvals.quorum import groups_shut_out, is_met, progress
 from approvals.stops import stop_on
 
 _ENTRIES, _CHOICES = 100, 20
-_UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _standing(request: Request, user: User) -> dict[str, Any]:
         "has_voted": is_pending and user.username in request.voters and not is_met(request, demands, today),
         "refusal_to_decide": refusal_to_decide(user, request) if user.is_reviewer else None,
         "colleagues": colleagues(request, user.username) if is_pending else [],
-        "stop": request.kind == Kind.ACTION and request.status in _UNCLAIMED and stop_on(request, today.stops),
+        "stop": request.kind == Kind.ACTION and request.status in UNCLAIMED and stop_on(request, today.stops),
     }
 
 

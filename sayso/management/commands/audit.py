@@ -1,16 +1,15 @@
 import argparse
 import sys
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from approvals.actions.checkpoint import checkpoint, latest_checkpoint_file, rotate_key
+from approvals.actions.export import counted
 from approvals.actors import OPERATOR
 from approvals.audit.entries import BrokenChain
 from approvals.audit.export import as_jsonl, full_log
-from approvals.audit.format import Line
 from approvals.audit.kept import read_kept
 from approvals.audit.keys import history
 from approvals.audit.reading import likely_length, read_jsonl
@@ -67,18 +66,12 @@ class Command(SaysoCommand):
         kept = list(read_kept([*own, *checkpoints]))
         trusted = keys if file and keys else [*keys, public_key()]
         with counting("Verifying", likely_length(file) if file else AuditHead.objects.get().seq + 1) as count:
-            found = verify(_counted(read_jsonl(file) if file else full_log(), count), keys=trusted, kept=kept)
+            found = verify(counted(read_jsonl(file) if file else full_log(), count), keys=trusted, kept=kept)
         self.stdout.write(
             f"Log {found.log} verifies: {found.entries:,} entries, of which {found.checkpoints:,} are checkpoints "
             f"and {found.erased:,} have had their details erased.\n"
             f"It was signed at {found.signed_at}. Kept checkpoints that it matches: {found.kept:,}."
         )
-
-
-def _counted(lines: Iterable[Line], count: Callable[[], None]) -> Iterator[Line]:
-    for line in lines:
-        count()
-        yield line
 
 
 def _key(text: str) -> str:

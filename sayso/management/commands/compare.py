@@ -6,7 +6,6 @@ from typing import Any, TextIO
 
 from django.core.management import CommandParser
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
 from agents.comparing.goals import Goal, goals_in, read_lines
@@ -23,6 +22,7 @@ from approvals.text import as_cell, shortened, with_markers
 from sayso.config.apply import at
 from sayso.config.files import read_configuration
 from sayso.management.base import SaysoCommand, chosen_requester
+from sayso.management.progress import progress_bar
 
 _MOST_AT_ONCE, _SHOWN_MISSES = 100, 20
 
@@ -54,7 +54,7 @@ class Command(SaysoCommand):
         with ExitStack() as stack:
             file = options["csv"] and stack.enter_context(_opened(options["csv"]))  # first, so a bad path costs nothing
             ended = stack.enter_context(closing(run_trials(trials, assistant.name, at_once=at_once, actor=actor)))
-            with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bar:
+            with progress_bar() as bar:
                 tracked = bar.track(ended, total=len(trials), description="Comparing")
                 misses = [
                     (trial, run) for trial, run in tracked if not scores[trial.strategy, trial.model].add(trial, run)

@@ -5,8 +5,6 @@ from typing import Any
 
 from django.core.management import CommandParser
 from django.urls import reverse
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from approvals.arguments.schemas import schema_text
 from approvals.errors import InvalidInput, Refusal
@@ -21,6 +19,7 @@ from approvals.text import with_markers
 from sayso.config.apply import at, read_items
 from sayso.config.files import read_configuration
 from sayso.management.base import SaysoCommand
+from sayso.management.progress import progress_bar
 
 
 class _TestFile(Input):
@@ -72,7 +71,7 @@ class Command(SaysoCommand):
     def _replay(self, file: Path, prune: bool) -> None:
         before = in_force().rules
         after = with_changes([] if prune else before, _stated_in(file, Rule.objects.filter(active=False))[0])
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+        with progress_bar() as progress:
             bar = progress.add_task("Replaying", total=None)
             for impact in replay(before, after, Request.objects.all()):
                 progress.update(bar, total=impact.total, completed=impact.done)
