@@ -60,11 +60,9 @@ def _brief(value: Any) -> str:
         value = ", ".join(value[:_VALUE_CHARACTERS])
     if isinstance(value, int | canonical.Number):
         return canonical.dumps(value)  # never cut: half a number is another number
-    return (
-        "(none)"
-        if value is None
-        else _cut(value if isinstance(value, str) else canonical.dumps(value), _VALUE_CHARACTERS)
-    )
+    if value is None:
+        return "(none)"
+    return _cut(value if isinstance(value, str) else canonical.dumps(value), _VALUE_CHARACTERS)
 
 
 def _cut(text: str, limit: int) -> str:

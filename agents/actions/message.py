@@ -48,9 +48,8 @@ def send_message(run_id: UUID, message: Message, *, actor: Actor, idempotency_ke
         details = {"step": run.next_step_number(), "text": message.text}
         entry = record(Action.RUN_MESSAGE, actor=actor, run=run.pk, details=details)
         goes_on = not (restarts or run.is_active or run.strategy == Strategy.CONVERSE)
-        hearing = Q(status__in=ACTIVE) | Q(
-            pk__in=[attempt.id for attempt in Tree(run).interrupted()] if goes_on else []
-        )
+        interrupted = [attempt.id for attempt in Tree(run).interrupted()] if goes_on else []
+        hearing = Q(status__in=ACTIVE) | Q(pk__in=interrupted)
         subtasks = list(Run.objects.select_for_update().filter(hearing, tree=run.pk).exclude(pk=run.pk))
         _deliver(run, content, entry, actor, once.fields)
         for subtask in subtasks:

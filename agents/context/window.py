@@ -24,9 +24,8 @@ class Window:
 
 
 def prompt_limit(run: Run, model: Model, reply_tokens: int | None) -> int | None:
-    stated = model.context_tokens and model.context_tokens - (
-        reply_tokens or min(model.context_tokens // 5, _REPLY_TOKENS)
-    )
+    size = model.context_tokens
+    stated = size and size - (reply_tokens or min(size // 5, _REPLY_TOKENS))
     return min((limit for limit in (stated, run.windows.get(model.name)) if limit is not None), default=None)
 
 

@@ -77,10 +77,8 @@ async def _post(url: httpx.URL, keys: list[str], request: dict[str, Any]) -> str
             if len(body) > _REPLY_BYTES:
                 raise ProviderError(f"sent a reply that is over the limit of {_REPLY_BYTES:,} bytes.")
     # A key as short as "123" might be found among the numbers.
-    text, status = (
-        redacted(body.decode("utf-8-sig", "replace"), [k for k in keys if len(k) >= 12]),
-        response.status_code,
-    )
+    text = redacted(body.decode("utf-8-sig", "replace"), [key for key in keys if len(key) >= 12])
+    status = response.status_code
     if status != 200:
         said = f"answered {status}: {error_message(text)}"
         raise ProviderError(said, fault_of(status, text), retry_after(response.headers))

@@ -22,10 +22,8 @@ class Said:
 def said_around(request: Request, run_is_hidden: bool) -> Said:
     if not request.run:
         return Said([], [])
-    run, transcript = (
-        Run.objects.only("tree", "strategy").get(pk=request.run),
-        conversation(load_transcript(request.run)),
-    )
+    run = Run.objects.only("tree", "strategy").get(pk=request.run)
+    transcript = conversation(load_transcript(request.run))
     made_by = next((e.step.number for e in transcript if any(x.request == request for x in e.exchanges)), 0)
     if not made_by:  # a budget, which no reply asked for
         made_by = max((e.step.number for e in transcript if e.step.created_at <= request.created_at), default=0)

@@ -97,9 +97,8 @@ class Report:
         today, new_year = self.today, self.today.replace(month=1, day=1)
         spent = _cost_by_day(self._chosen.filter(day__gte=min(new_year, today - timedelta(days=_PACE_DAYS))))
         first = self._chosen.order_by("day").values_list("day", flat=True).first() or today
-        recent = [today - timedelta(days=back) for back in range(1, min(_PACE_DAYS, (today - first).days) + 1)] or [
-            today
-        ]
+        whole_days = min(_PACE_DAYS, (today - first).days)
+        recent = [today - timedelta(days=back) for back in range(1, whole_days + 1)] or [today]
         pace = sum(spent.get(day, 0) for day in recent) // len(recent)
 
         def over(start: date, end: date) -> Decimal:

@@ -30,10 +30,8 @@ def check_call(request: HttpRequest, call: Call) -> HttpResponse:
     """What today's rules would do with this call. It stores nothing, asks nobody, and uses up no limit."""
     requester = acting_user(actor_of(request), Role.REQUESTER)
     checked = check(Proposal.read(dict(call)))
-    arguments, unsaved = (
-        checked.arguments,
-        Request(kind=Kind.ACTION, requester=requester, tool=call.tool, **checked.fields),
-    )
+    arguments = checked.arguments
+    unsaved = Request(kind=Kind.ACTION, requester=requester, tool=call.tool, **checked.fields)
     verdict = judge(unsaved, arguments.value, facts=arguments.facts)
     return answer(
         {

@@ -33,10 +33,8 @@ def charges_of(rule: Rule, scope: Scope, used: Used, now: datetime) -> Charges:
     for limit in rule.terms.get("limit", ()):
         sources = limit.get("sum", "1"), limit.get("per", "0")
         values = scope.evaluate(sources)
-        amount, key = (
-            _millionths(values[sources[0]]),
-            _key([rule.name, *("".join(s.split()) for s in sources)], values[sources[1]]),
-        )
+        amount = _millionths(values[sources[0]])
+        key = _key([rule.name, *("".join(source.split()) for source in sources)], values[sources[1]])
         before, most = used(key, now, timedelta(seconds=limit["window"])), _millionths(limit["max"])
         if before + amount > most:
             raise OverLimit(f"{_plain(before)} of its limit of {_plain(most)} is used, and this needs {_plain(amount)}")

@@ -24,10 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def export(options: dict[str, Any]) -> None:
-    output, selection = (
-        options["output"],
-        Selection.read({key: options[f"filter_{key}"] for key in KEYS} | {"zone": options["zone"]}),
-    )
+    output = options["output"]
+    selection = Selection.read({key: options[f"filter_{key}"] for key in KEYS} | {"zone": options["zone"]})
     ending = output.suffix.lower().lstrip(".") if output else ""
     kind = options["format"] or (ending if ending in FORMATS else "jsonl")
     if kind == "xlsx" and not output and sys.stdout.isatty():

@@ -18,9 +18,8 @@ class Command(SaysoCommand):
         parser.add_argument("models", nargs="*", metavar="MODEL", help="Check only these models. Default: all.")
 
     def handle(self, *args: Any, models: list[str], **options: Any) -> None:
-        chosen = [model_named(name) for name in models] or Model.objects.filter(active=True).select_related(
-            "provider"
-        ).order_by("name")
+        active = Model.objects.filter(active=True).select_related("provider").order_by("name")
+        chosen = [model_named(name) for name in models] or active
         findings = [self._shown(check()) for check in (check_database, check_broker, check_mail)]
         findings += map(self._shown, check_shells())
         for model in chosen:
