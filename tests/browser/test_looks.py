@@ -67,6 +67,13 @@ def test_hostile_input_stays_text_and_leaves_the_page_usable(sit, server, upstre
     assert upstream.effects == []
 
 
+def test_the_labels_of_lists_and_of_text_boxes_are_level(sit, server):
+    page = sit("audrey").page
+    page.goto(f"{server.url}/audit")
+    actor, action = (page.locator(f"label:has([name={name}])") for name in ("actor", "action"))
+    assert action.bounding_box()["y"] == pytest.approx(actor.bounding_box()["y"], abs=0.1)
+
+
 def test_times_are_in_the_viewers_zone(sit):
     request = file(expires_in=1800)
     desk = sit(timezone_id="Asia/Kathmandu", locale="en-GB").reads(request)
