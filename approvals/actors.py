@@ -1,10 +1,12 @@
 """Who does an action, and by which way in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, Self
 
 from approvals.models import User
+
+_RULE = "rule:"
 
 
 class Via(StrEnum):
@@ -26,6 +28,11 @@ class Actor:
     via: Via
     user: User | None = None
     token: int | None = None
+    command: str = ""  # one other than `apply`, with which the operator changes the configuration
+
+    @property
+    def is_operator(self) -> bool:
+        return (self.kind, self.via) == ("system", Via.COMMAND)
 
     @classmethod
     def of(cls, user: User, via: Via, token: int | None = None) -> Self:
@@ -33,9 +40,22 @@ class Actor:
 
     @classmethod
     def rule(cls, name: str) -> Self:
-        return cls(f"rule:{name}", "rule", Via.SERVER)
+        return cls(f"{_RULE}{name}", "rule", Via.SERVER)
 
 
 SYSTEM = Actor("system", "system", Via.SERVER)
 WORKER = Actor("system", "system", Via.WORKER)
 OPERATOR = Actor("system", "system", Via.COMMAND)  # whoever can run `sayso` on the data folder
+
+
+def operator_running(command: str) -> Actor:
+    return replace(OPERATOR, command=command)
+
+
+def is_rule(name: str) -> bool:
+    """Of an actor's name, such as a request's `decided_by`."""
+    return name.startswith(_RULE)
+
+
+def is_person(name: str) -> bool:
+    return name not in ("", SYSTEM.name) and not is_rule(name)

@@ -6,11 +6,12 @@ from django.urls import reverse
 
 from approvals import canonical
 from approvals.access import can_decide, can_see, refusal_to_decide
+from approvals.actions.cancel import UNCLAIMED
 from approvals.actions.decide import how_it_was_decided
 from approvals.actions.hand_over import colleagues
 from approvals.actions.votes import standing_votes
 from approvals.arguments import schemas
-from approvals.arguments.secrets import blotter, secrets_of, shown_arguments
+from approvals.arguments.secrets import blotted_plan, blotter, secrets_of, shown_arguments
 from approvals.desk.diff import changes_since_proposed
 from approvals.desk.facts import laid_out_facts
 from approvals.desk.known import laid_out_result, what_is_known
@@ -22,11 +23,10 @@ from approvals.quorum import groups_shut_out, is_met, progress
 from approvals.stops import stop_on
 
 _ENTRIES, _CHOICES = 100, 20
-_UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def detail_of(request: Request, user: User, *, revealed: bool = False) -> dict[str, Any]:
-    arguments = request.current.arguments if revealed else shown_arguments(request)
+    arguments = blotted_plan(request, request.current.arguments) if revealed else shown_arguments(request)
     run = with_its_run(request)
     blot = blotter(run)
     seen = [other for other in run if can_see(user, other)]
@@ -78,7 +78,7 @@ def _standing(request: Request, user: User) -> dict[str, Any]:
         "has_voted": is_pending and user.username in request.voters and not is_met(request, demands, today),
         "refusal_to_decide": refusal_to_decide(user, request) if user.is_reviewer else None,
         "colleagues": colleagues(request, user.username) if is_pending else [],
-        "stop": request.kind == Kind.ACTION and request.status in _UNCLAIMED and stop_on(request, today.stops),
+        "stop": request.kind == Kind.ACTION and request.status in UNCLAIMED and stop_on(request, today.stops),
     }
 
 

@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from approvals import canonical
 from approvals.access import visible_request
-from approvals.arguments.secrets import blotter, shown_json
+from approvals.arguments.secrets import blotted_plan, blotter, shown_json
 from approvals.audit.format import entry_hash, header_of, salted_digest
 from approvals.audit.sentences import sentence
 from approvals.audit.vocabulary import Action
@@ -20,7 +20,7 @@ from approvals.desk.detail import with_its_run
 from approvals.desk.facts import ShownFact, each_fact
 from approvals.desk.known import laid_out_result
 from approvals.desk.values import Layout
-from approvals.models import AuditEntry, AuditHead, Decision, Request, Revision, Role, RuleVersion
+from approvals.models import AuditEntry, AuditHead, Decision, Kind, Request, Revision, Role, RuleVersion
 from approvals.views.pages import page, viewer
 
 _DECIDING = (Action.VOTED, Action.APPROVED, Action.REJECTED, Action.ANSWERED)
@@ -46,6 +46,7 @@ def evidence(request: HttpRequest, request_id: UUID) -> HttpResponse:
     blot = blotter(with_its_run(item))
     context = {
         "item": item,
+        "title": [*map(blot, item.title)],
         "log": log,
         "summary": Layout().text(blot(item.summary)) if item.summary else None,
         "revisions": [_shown(item, revision, entries) for revision in item.revisions.select_related("editor")],
@@ -58,25 +59,38 @@ def evidence(request: HttpRequest, request_id: UUID) -> HttpResponse:
 
 def _shown(item: Request, revision: Revision, entries: list[AuditEntry]) -> ShownRevision:
     text = shown_json(item, revision.arguments_json) if revision.arguments_json else "{}"
-    first = next((entry for entry in entries if entry.revision == revision.number), None)
-    logged = _details(first) if first else {}
-    stored = {"arguments_json": text, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    arguments = blotted_plan(item, canonical.loads(text))
+    its_entries = [entry for entry in entries if entry.revision == revision.number]
     votes = list(revision.decisions.order_by("pk"))
-    deciders = {entry.actor for entry in entries if entry.revision == revision.number and entry.action in _DECIDING}
-    is_as_logged = all(logged.get(key) == value for key, value in stored.items())
-    is_erased = bool(item.erased_at and first and not first.details)
+    return ShownRevision(
+        revision=revision,
+        arguments=Layout().arguments(arguments),
+        exact=Layout().code(canonical.dumps(arguments) if item.kind == Kind.PLAN else text),
+        is_as_logged=_is_as_logged(item, revision, text, votes, its_entries),
+        tool_version=_details(its_entries[0]).get("tool_version") if its_entries else None,
+        facts=each_fact(item, revision.facts),
+        rules=_rules_that_matched(revision),
+        votes=votes,
+    )
+
+
+def _is_as_logged(
+    item: Request, revision: Revision, arguments_json: str, votes: list[Decision], its_entries: list[AuditEntry]
+) -> bool | None:
+    deciders = {entry.actor for entry in its_entries if entry.action in _DECIDING}
+    if not its_entries or any(vote.actor not in deciders for vote in votes):
+        return False
+    if item.erased_at and not its_entries[0].details:
+        return None
+    logged = _details(its_entries[0])
+    stored = {"arguments_json": arguments_json, "facts_json": revision.facts_json or None, "rules": revision.matches}
+    return all(logged.get(key) == value for key, value in stored.items())
+
+
+def _rules_that_matched(revision: Revision) -> list[tuple[Any, RuleVersion | None]]:
     versions = RuleVersion.objects.filter(rule__name__in=[match["rule"] for match in revision.matches])
     known = {(each.rule.name, each.version): each for each in versions.select_related("rule")}
-    return ShownRevision(
-        revision,
-        Layout().arguments(canonical.loads(text)),
-        Layout().code(text),
-        {vote.actor for vote in votes} <= deciders and (None if is_erased else is_as_logged),
-        logged.get("tool_version"),
-        each_fact(item, revision.facts),
-        [(match, known.get((match["rule"], match["version"]))) for match in revision.matches],
-        votes,
-    )
+    return [(match, known.get((match["rule"], match["version"]))) for match in revision.matches]
 
 
 def _details(entry: AuditEntry) -> dict[str, Any]:
