@@ -119,15 +119,15 @@ def get_run(request: HttpRequest, run_id: UUID, wait: Wait = 0) -> HttpResponse:
     return answer(run_document(run), wait=wait if run.is_active else 0)
 
 
-@router.post("/{uuid:run_id}/cancel", response=shapes.Run)
-def stop_run(request: HttpRequest, run_id: UUID) -> HttpResponse:
+@router.post("/{uuid:run_id}/cancel", response=shapes.Run, operation_id="cancel_run")
+def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """Cancels it, with its sub-tasks and its unclaimed requests."""
     visible_run(caller(request), run_id)
     return answer(run_document(cancel_run(run_id, actor=actor_of(request))))
 
 
-@router.post("/{uuid:run_id}/resume", response=shapes.Run)
-def take_run_up(request: HttpRequest, run_id: UUID) -> HttpResponse:
+@router.post("/{uuid:run_id}/resume", response=shapes.Run, operation_id="resume_run")
+def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """A failed run goes on from the step where it failed."""
     visible_run(caller(request), run_id)
     return answer(run_document(resume_run(run_id, actor=actor_of(request))))

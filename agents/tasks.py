@@ -1,5 +1,6 @@
 """The Celery tasks. Each is safe to receive twice."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from celery import shared_task
@@ -13,41 +14,18 @@ from agents.memory.indexing import index_scope
 from approvals.notifications.deliver import deliver
 
 
-@shared_task(name=wakeups.EXECUTE)  # type: ignore[untyped-decorator]
-def execute_request(request_id: str) -> None:
-    try:
-        execute(UUID(request_id))
-    finally:
-        close_old_connections()
+def _task(name: str, work: Callable[[str], None]) -> None:
+    def run(key: str) -> None:
+        try:
+            work(key)
+        finally:
+            close_old_connections()
+
+    shared_task(name=name)(run)
 
 
-@shared_task(name=wakeups.ADVANCE)  # type: ignore[untyped-decorator]
-def advance_run(run_id: str) -> None:
-    try:
-        advance(UUID(run_id))
-    finally:
-        close_old_connections()
-
-
-@shared_task(name=wakeups.INDEX)  # type: ignore[untyped-decorator]
-def index_episodes(scope_id: str) -> None:
-    try:
-        index_scope(UUID(scope_id))
-    finally:
-        close_old_connections()
-
-
-@shared_task(name=wakeups.DELIVER)  # type: ignore[untyped-decorator]
-def deliver_lane(lane: str) -> None:
-    try:
-        deliver(lane)
-    finally:
-        close_old_connections()
-
-
-@shared_task(name=wakeups.RETAIN)  # type: ignore[untyped-decorator]
-def erase_what_is_due(_: str) -> None:
-    try:
-        apply_retention()
-    finally:
-        close_old_connections()
+_task(wakeups.EXECUTE, lambda request_id: execute(UUID(request_id)))
+_task(wakeups.ADVANCE, lambda run_id: advance(UUID(run_id)))
+_task(wakeups.INDEX, lambda scope_id: index_scope(UUID(scope_id)))
+_task(wakeups.DELIVER, deliver)
+_task(wakeups.RETAIN, lambda _: apply_retention())

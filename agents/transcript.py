@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from agents.context.tokens import head
 from agents.models import Step
 from agents.models.runs import Carried, StoredCall
-from approvals.actors import SYSTEM
+from approvals.actors import SYSTEM, is_person, is_rule
 from approvals.arguments.secrets import shown_json
 from approvals.canonical import plain
 from approvals.models import Request, Revision, Status
@@ -55,7 +55,7 @@ class Exchange:
     def feedback(self) -> str:
         """What a person said about the call, if anything, in a form that needs no other turn."""
         request = self.request
-        if request is None or request.decided_by in ("", SYSTEM.name) or request.decided_by.startswith("rule:"):
+        if request is None or not is_person(request.decided_by):
             return ""
         if request.status in (Status.REJECTED, Status.ANSWERED):
             said = self.outcome
@@ -152,7 +152,7 @@ def _as_proposed(request_ids: list[UUID]) -> dict[UUID, str]:
 
 
 def _refusal(request: Request) -> str:
-    if request.decided_by.startswith("rule:"):
+    if is_rule(request.decided_by):
         return f"Not run: a rule refused it. {request.comment}"
     reason = f"The reason: {request.comment}" if request.comment else "No reason was given."
     if request.decided_by != SYSTEM.name:

@@ -28,14 +28,18 @@ def _placeholders_stay_in_the_path(url: str) -> str:
     return check_url(url)
 
 
+def check_header(name: str, value: object, *, is_reserved: bool) -> None:
+    if is_reserved or not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError(f"{name!r} can't be set")
+    if isinstance(value, str) and not (value.isascii() and value.isprintable() and value == value.strip()):
+        raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
+
+
 def _headers_can_be_sent(headers: dict[str, Any]) -> dict[str, Any]:
     for name, value in headers.items():
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _OWN_HEADERS:
-            raise ValueError(f"{name!r} can't be set")
+        check_header(name, value, is_reserved=name.lower() in _OWN_HEADERS)
         if not isinstance(value, str):
             FromEnvironment.model_validate(value)
-        elif not (value.isascii() and value.isprintable()) or value != value.strip():
-            raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
     return headers
 
 

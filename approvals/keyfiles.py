@@ -1,23 +1,19 @@
 """Secrets that are generated once, into the data folder."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+
+from approvals.durable import write_whole
 
 
 def read_or_create(path: Path, generate: Callable[[], bytes]) -> bytes:
     if not path.exists():
         with FileLock(path.parent / "keys.lock"):  # two processes may start on one empty folder
             if not path.exists():
-                draft = path.with_suffix(".new")
-                with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                    file.write(generate())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
+                write_whole(path, generate(), mode=0o600)
     return path.read_bytes()
 
 

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import int_to_base36
 
+from approvals.durable import write_whole
 from approvals.models import User
 
 
@@ -46,7 +47,7 @@ def public_url() -> str:
 
 
 def remember_address(url: str) -> None:
-    _address_file().write_text(url, encoding="utf-8")
+    write_whole(_address_file(), url.encode())
     settings.SAYSO_URL = settings.SAYSO_URL or url
 
 

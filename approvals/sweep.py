@@ -12,8 +12,7 @@ from approvals.actions.checkpoint import checkpoint, checkpoint_is_due
 from approvals.actions.expire import lapse
 from approvals.actors import SYSTEM
 from approvals.in_force import in_force
-from approvals.models import Executor, Request, Status, Stop
-from approvals.models.requests import TIMED
+from approvals.models import TIMED, Executor, Request, Status, Stop
 from approvals.prepared import prepared
 from approvals.stops import not_stopped
 

@@ -63,6 +63,12 @@ def _one_at_a_time() -> Iterator[Callable[[], None]]:
         yield held.close
 
 
+def allow_a_pause() -> None:
+    """Inside one of the rare actions that load a tool's code. PostgreSQL would take a slow one for a frozen process."""
+    if connection.vendor == "postgresql":
+        execute("SET LOCAL idle_in_transaction_session_timeout = '120s'")
+
+
 class _RehearsalOver(Exception):
     pass
 
@@ -71,6 +77,7 @@ class _RehearsalOver(Exception):
 def rehearsing() -> Iterator[None]:
     """Runs actions, with all their checks, and takes back whatever they did."""
     with suppress(_RehearsalOver), writing("configure"):
+        allow_a_pause()
         yield
         raise _RehearsalOver
 

@@ -14,7 +14,7 @@ from approvals import canonical
 from approvals.actions import configure
 from approvals.actions.configure import Saved, Values, only_the_operator_changes, require_admin
 from approvals.actors import Actor
-from approvals.addresses import FromEnvironment, masked_headers
+from approvals.addresses import FromEnvironment, check_header, masked_headers
 from approvals.arguments.schemas import load, property_names
 from approvals.errors import InvalidInput
 from approvals.inputs import Input, Text, Variable
@@ -54,10 +54,7 @@ class McpServerSpec(Input):
     @classmethod
     def _headers_can_be_sent(cls, headers: dict[str, Any]) -> dict[str, Any]:
         for name, value in headers.items():
-            if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or _OWN_HEADERS.fullmatch(name):
-                raise ValueError(f"{name!r} can't be set")
-            if isinstance(value, str) and not (value.isascii() and value.isprintable() and value == value.strip()):
-                raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
+            check_header(name, value, is_reserved=bool(_OWN_HEADERS.fullmatch(name)))
         return headers
 
     @model_validator(mode="after")

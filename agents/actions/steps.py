@@ -20,7 +20,7 @@ from agents.providers import traffic
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import Fault, ProviderError
 from agents.providers.replies import Reply
-from agents.providers.tries import LONGEST_RETRY_AFTER, Tries
+from agents.providers.tries import Tries
 from agents.tools import ask
 from agents.usage.days import count_step
 from approvals import limits
@@ -70,8 +70,7 @@ def store_failure(turn: Turn, call: ModelCall, error: ProviderError, models: Seq
     with writing("store_failure"):
         turn.check()
         _store_unused(run, call, str(error))
-        if error.fault == Fault.RATE or (error.retry_after and error.fault == Fault.PASSING):
-            traffic.pause(model.provider, min(error.retry_after, LONGEST_RETRY_AFTER))
+        traffic.pause_after(model.provider, error)
         if pause is None:
             finish(run, RunStatus.FAILED, error=str(error))
         else:

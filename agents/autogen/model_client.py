@@ -10,7 +10,7 @@ from agents.autogen.messages import function_calls, wire_messages, with_reasonin
 from agents.calls import check_calls
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import Fault, ProviderError
-from agents.providers.replies import Reply
+from agents.providers.replies import CUT_OFF, Reply
 from agents.transcript import Entry
 
 
@@ -48,7 +48,7 @@ class GatedModelClient(ChatCompletionClient):
 
     def _store(self, offered: list[str], call: ModelCall, reply: Reply) -> None:
         if reply.was_cut and not reply.calls:
-            raise ProviderError("The model's answer was cut off at its token limit.", Fault.REPLY)
+            raise ProviderError(CUT_OFF, Fault.REPLY)
         turn = self._asker.turn
         store_reply(turn, call, reply, check_calls(turn.run, reply, offered))
 

@@ -14,8 +14,7 @@ from agents.memory.specs import EmbeddingsSpec
 from agents.models import MemoryScope, Provider, Run
 from agents.providers import traffic
 from agents.providers.embeddings import embed
-from agents.providers.errors import Fault, ProviderError
-from agents.providers.tries import LONGEST_RETRY_AFTER
+from agents.providers.errors import ProviderError
 from agents.usage.costs import Tokens
 from agents.usage.days import count_embedding
 from approvals.prepared import update
@@ -60,8 +59,7 @@ def _from_provider(spec: EmbeddingsSpec, texts: list[str], assistant: str, holde
     except ProviderError as error:
         with writing("count_embedding"):
             count_embedding(assistant, name, Tokens(), 0, failed=True)
-            if error.fault == Fault.RATE or (error.retry_after and error.fault == Fault.PASSING):
-                traffic.pause(provider, min(error.retry_after, LONGEST_RETRY_AFTER))
+            traffic.pause_after(provider, error)
         raise Unavailable(str(error)) from None
     finally:
         if provider.concurrency:  # or a run would wait for its own slot

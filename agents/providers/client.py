@@ -93,8 +93,7 @@ class ModelCall:
         return Tokens(sent, min(usage.get("cached", 0), sent), made, is_estimated)
 
     def without_key(self, text: str) -> str:
-        """A placeholder such as "ollama" is left alone, since the word may come up in its own right."""
-        return redacted(text, [key for key in self._keys if len(key) >= 12])
+        return without_keys(text, self._keys)
 
     def _named(self, error: ProviderError) -> ProviderError:
         said = redacted(f"The provider {self.model.provider.name} {error}", self._keys)
@@ -213,6 +212,11 @@ def endpoint(base_url: str, route: str, *, other: bool = False) -> httpx.URL:
     if other:
         path = path.removesuffix("/v1") if path.endswith("/v1") else f"{path}/v1"
     return url.copy_with(path=f"{path}/{route}")
+
+
+def without_keys(text: str, keys: list[str]) -> str:
+    """A placeholder such as "ollama" or "123" is left alone, since it may come up in its own right."""
+    return redacted(text, [key for key in keys if len(key) >= 12])
 
 
 def headers_with(keys: list[str]) -> dict[str, str]:

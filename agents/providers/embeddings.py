@@ -10,7 +10,7 @@ from asgiref.sync import async_to_sync
 
 from agents.context.tokens import estimate
 from agents.models import Provider
-from agents.providers.client import endpoint, headers_with, keys_of
+from agents.providers.client import endpoint, headers_with, keys_of, without_keys
 from agents.providers.errors import Fault, ProviderError, error_inside, error_message, fault_of
 from agents.usage.costs import Tokens
 from approvals import limits
@@ -76,8 +76,7 @@ async def _post(url: httpx.URL, keys: list[str], request: dict[str, Any]) -> str
             body += chunk
             if len(body) > _REPLY_BYTES:
                 raise ProviderError(f"sent a reply that is over the limit of {_REPLY_BYTES:,} bytes.")
-    # A key as short as "123" might be found among the numbers.
-    text = redacted(body.decode("utf-8-sig", "replace"), [key for key in keys if len(key) >= 12])
+    text = without_keys(body.decode("utf-8-sig", "replace"), keys)
     status = response.status_code
     if status != 200:
         said = f"answered {status}: {error_message(text)}"

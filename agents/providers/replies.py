@@ -16,6 +16,7 @@ _ENDED, _CUT = ("stop", "end_turn", "eos"), ("length", "model_length", "max_toke
 _WITHHELD = ("content_filter", "refusal", "safety", "recitation", "prohibited", "blocklist")
 _BROKEN = ("error", "abort", "insufficient_system_resource", "function_call_filter", "malformed")
 _WORDS = ("content", "refusal", "reasoning_content", "reasoning")
+CUT_OFF = "The model's answer was cut off at its token limit."
 
 
 @dataclass(frozen=True)

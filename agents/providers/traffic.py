@@ -14,6 +14,8 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from agents.models import MemoryScope, Provider, Run, RunStatus, Wait
+from agents.providers.errors import Fault, ProviderError
+from agents.providers.tries import LONGEST_RETRY_AFTER
 from agents.wakeups import wake_run
 from approvals import limits
 from approvals.prepared import prepared, update
@@ -68,8 +70,14 @@ def pass_on_slot(provider: Provider) -> None:
             wake_run(run_id)
 
 
+def pause_after(provider: Provider, error: ProviderError) -> None:
+    """A 429 or a Retry-After is about all of its calls."""
+    if error.fault == Fault.RATE or (error.retry_after and error.fault == Fault.PASSING):
+        pause(provider, min(error.retry_after, LONGEST_RETRY_AFTER))
+
+
 def pause(provider: Provider, seconds: float) -> None:
-    """After a 429 or a Retry-After, which is about all of its calls. They start again at its rate, with no burst."""
+    """Its calls start again at its rate, with no burst."""
     until = time.time() + seconds
     empty_then = until + ((provider.burst - 1) / provider.rate if provider.rate else 0)
     Provider.objects.filter(pk=provider.pk).update(

@@ -12,7 +12,7 @@ from agents.loop import blocking
 from agents.models.runs import Consulted
 from agents.providers.client import ModelCall, Prompt
 from agents.providers.errors import Fault, ProviderError
-from agents.providers.replies import Reply
+from agents.providers.replies import CUT_OFF, Reply
 from agents.strategies import briefs
 from agents.strategies.moves import Consult
 from agents.strategies.reading import read_critique, read_plan
@@ -46,7 +46,7 @@ def _store(turn: Turn, tree: Tree, move: Consult, call: ModelCall, reply: Reply)
     elif move.purpose == "critique":
         said = _critique_in(reply, move)
     elif reply.was_cut:
-        raise ProviderError("The model's answer was cut off at its token limit.", Fault.REPLY)
+        raise ProviderError(CUT_OFF, Fault.REPLY)
     store_consultation(
         turn, call, reply.text, said, goal=blotter(with_secrets_in(tree.run.pk))(tree.goal), cause_of_failure=cause
     )

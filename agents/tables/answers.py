@@ -1,7 +1,7 @@
 """Answers a query, or describes the tables, as messages of JSON values."""
 
 import math
-import os
+import secrets
 from collections.abc import Iterator
 from contextlib import closing
 from decimal import Decimal
@@ -68,7 +68,7 @@ def select(catalogue: Catalogue, sql: str, max_rows: int) -> Iterator[Message]:
 
 
 def _connect(catalogue: Catalogue, tables: list[Table]) -> engine.Connection:
-    return engine.connect([table.data for table in tables], catalogue.cache / f"spill-{os.getpid()}")
+    return engine.connect([table.data for table in tables], catalogue.cache / f"spill-{secrets.token_hex(8)}")
 
 
 def _guarded(table: Table, column: Column) -> str:

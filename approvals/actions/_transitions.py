@@ -6,8 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import search
-from approvals.access import load_request
-from approvals.actors import Actor
+from approvals.actors import Actor, is_rule
 from approvals.arguments.calls import Arguments
 from approvals.audit.chain import new_salt, record
 from approvals.audit.format import salted_digest
@@ -20,7 +19,6 @@ from approvals.signals import status_changed
 from approvals.titles import title_of
 
 _NOT_DONE = (Status.PENDING, Status.REJECTED, Status.EXPIRED, Status.CANCELLED, Status.FAILED)
-load = load_request
 
 
 def change(request: Request, action: Action, *, actor: Actor, details: Mapping[str, Any], **fields: Any) -> None:
@@ -30,7 +28,7 @@ def change(request: Request, action: Action, *, actor: Actor, details: Mapping[s
     if "status" in fields:
         fields.setdefault("due_at", None)
         fields["ended_at"] = None if fields["status"] in OPEN else entry.at
-    if fields.get("status") in _NOT_DONE and request.decided_by.startswith("rule:"):
+    if fields.get("status") in _NOT_DONE and is_rule(request.decided_by):
         ledger.give_back(request)
     # A restore can take a request from pending to unknown, and it is listed among the decided from then on too.
     if fields.get("status") in DECIDED or (request.status, fields.get("status")) == (Status.PENDING, Status.UNKNOWN):

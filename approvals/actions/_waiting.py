@@ -18,6 +18,7 @@ from approvals.models import Request, Status, Tool
 from approvals.rules.demands import Demands
 from approvals.rules.judge import judge
 from approvals.text import storable
+from approvals.transactions import allow_a_pause
 
 NOT_HANDED = {"handed_by": "", "handed_to": "", "handover_note": ""}
 
@@ -54,6 +55,7 @@ def reopen(request: Request, note: str, facts: Facts | None = None) -> None:
     try:
         parameters = fields.get("parameters", request.parameters)
         # The one time that a tool's validators run under the lock. It is rare, and the reviewer must see their values.
+        allow_a_pause()
         arguments = prepare(
             request.current.arguments, name=request.tool, parameters=parameters, tool=tool, tree=request.tree
         )

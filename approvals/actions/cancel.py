@@ -2,22 +2,20 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from approvals.access import require_requester
+from approvals.access import load_request, require_requester
 from approvals.actions import _transitions as transitions
 from approvals.actors import SYSTEM, Actor
 from approvals.audit.vocabulary import Action
 from approvals.errors import WrongStatus
-from approvals.models import Executor, Kind, Request, Status
+from approvals.models import UNCLAIMED, Executor, Kind, Request, Status
 from approvals.prepared import prepared
 from approvals.transactions import writing
-
-UNCLAIMED = (Status.PENDING, Status.APPROVED)
 
 
 def cancel(request_id: UUID, *, actor: Actor, reason: str = "") -> Request:
     """Its requester withdraws a request that nobody has claimed. Doing so twice is harmless."""
     with writing("cancel"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         require_requester(actor, request)
         if request.status in UNCLAIMED:
             _cancel(request, actor, reason or "Its requester withdrew it.")

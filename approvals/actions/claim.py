@@ -11,13 +11,13 @@ from django.utils import timezone
 from pydantic import Field
 
 from approvals import limits
-from approvals.access import require_requester
+from approvals.access import load_request, require_requester
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import reopen
 from approvals.actions.expire import expire
 from approvals.actions.settle import give_up
 from approvals.actions.votes import standing_votes
-from approvals.actors import SYSTEM, WORKER, Actor
+from approvals.actors import SYSTEM, WORKER, Actor, is_rule
 from approvals.arguments.secrets import masked, shown_arguments
 from approvals.audit.vocabulary import Action
 from approvals.errors import NotClaimable, Stopped
@@ -61,7 +61,7 @@ def claim_with_tool(request_id: UUID, lease: Lease, *, actor: Actor) -> tuple[Re
         request = _load_for(actor, request_id)
         tool = in_force().tools.get(request.tool)
         if lease.attempt and lease.attempt == request.attempt and renew(request.pk, lease):  # its reply was lost
-            return transitions.load(request_id), tool
+            return load_request(request_id), tool
         if _is_unclaimed(request) and (stop := stop_on(request, in_force().stops)):
             detail = f"The stop switch is on for {stop}. The request is kept: claim it again later."
             raise Stopped(detail, request_status=request.status)
@@ -96,7 +96,7 @@ def renew(request_id: UUID, lease: Lease) -> bool:
 
 
 def _load_for(actor: Actor, request_id: UUID) -> Request:
-    request = transitions.load(request_id)
+    request = load_request(request_id)
     if actor is not WORKER:
         require_requester(actor, request)
     if (request.executor == Executor.WORKER) != (actor is WORKER):
@@ -147,7 +147,7 @@ def _may_start(request: Request, facts: Facts | None) -> bool:
         transitions.reject(request, actor=SYSTEM, comment="The tool has been turned off.")
     elif doubt := _doubt(request, tool, verdict, facts):
         reopen(request, doubt, facts)
-    elif verdict.charges and request.decided_by.startswith("rule:"):
+    elif verdict.charges and is_rule(request.decided_by):
         # It counts from now, or an agent could save up approvals and spend them all at once.
         ledger.give_back(request)
         ledger.charge(request, verdict.charges)
@@ -182,7 +182,7 @@ def _doubt(request: Request, tool: Tool | None, verdict: Verdict, facts: Facts |
         return "The tool changed after this was proposed."
     if tool and facts and (changes := watched_changes(tool.facts, request.current.facts, facts)):
         return storable(changes)
-    if request.decided_by.startswith("rule:"):
+    if is_rule(request.decided_by):
         return "" if verdict.then == Then.ALLOW else "A rule allowed this, but today's rules don't."
     today, demanded = in_force(), request.demands
     if not is_met(request, demanded, today):

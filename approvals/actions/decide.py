@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from pydantic import Field
 
 from approvals import canonical, limits
-from approvals.access import deciding_user
+from approvals.access import deciding_user, load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import revised_fields
 from approvals.actions.expire import expire
@@ -51,7 +51,7 @@ def decide(request_id: UUID, vote: Vote, *, actor: Actor, seen_seq: int | None =
     """
     edit = _prepare_edit(request_id, vote, actor) if vote.arguments is not None else None
     with writing("decide"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         reviewer = deciding_user(actor, request)
         _check_open(request, vote)
         _check_fit(request, vote)
@@ -76,7 +76,7 @@ def rehearse_edit(request: Request, edited: dict[str, Any]) -> Arguments:
 
 def _prepare_edit(request_id: UUID, vote: Vote, actor: Actor) -> Arguments:
     assert vote.arguments is not None
-    request = transitions.load(request_id)
+    request = load_request(request_id)
     deciding_user(actor, request)
     _check_open(request, vote)
     _check_fit(request, vote)

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from approvals.access import load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import NOT_HANDED, reminders_to_come, reopen, waiting_fields
 from approvals.actions.settle import lose_attempt
@@ -17,7 +18,7 @@ from approvals.transactions import writing
 def lapse(request_id: UUID) -> None:
     """Does what is due, if anything is: a reminder, an escalation, or the end of a deadline, an approval or a lease."""
     with writing("lapse"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         if request.status == Status.EXECUTING and request.attempt and _is_overdue(request):
             lose_attempt(request, "The executor stopped answering after it had claimed the request.")
         elif not expire(request) and request.status == Status.PENDING:

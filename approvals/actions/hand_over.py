@@ -4,7 +4,7 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from approvals.access import deciding_user
+from approvals.access import deciding_user, load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import waiting_fields
 from approvals.actors import Actor
@@ -26,7 +26,7 @@ class Handover(Input):
 def hand_over(request_id: UUID, handover: Handover, *, actor: Actor) -> Request:
     """Moves a request from one reviewer's queue to the top of another's. Whoever could decide it still can."""
     with writing("hand_over"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         reviewer = deciding_user(actor, request)
         if request.status != Status.PENDING:
             raise WrongStatus(f"The request is {request.status}, not pending.", request_status=request.status)

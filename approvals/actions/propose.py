@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import Field, model_validator
 
 from approvals import canonical, limits
-from approvals.access import acting_user
+from approvals.access import acting_user, load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import waiting_fields
 from approvals.actors import SYSTEM, Actor
@@ -163,7 +163,7 @@ def reject_later_copies(rejected: Request) -> None:
     later = Request.objects.filter(tree=rejected.tree, status=Status.PENDING, created_seq__gt=rejected.created_seq)
     copies = later.exclude(run=rejected.run).filter(current__fingerprint=rejected.current.fingerprint)
     if rejected.repeat_of_id is None:
-        for request in map(transitions.load, list(copies.values_list("pk", flat=True))):
+        for request in map(load_request, list(copies.values_list("pk", flat=True))):
             if request.status == Status.PENDING:
                 transitions.reject(request, actor=SYSTEM, comment=rejected.comment)
 

@@ -8,6 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from approvals import canonical
+from approvals.access import load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions.configure import require_admin
 from approvals.actions.stop import Switch, turn_on
@@ -39,7 +40,7 @@ def begin_recovery(details: Mapping[str, Any], *, actor: Actor) -> int:
         SignInLink.objects.filter(used_at=None).update(expires_at=timezone.now())  # it may have been used since
         ids = list(Request.objects.filter(status__in=TIMED, kind=Kind.ACTION).values_list("pk", flat=True))
         doubt: dict[str, Any] = {"status": Status.UNKNOWN, "was_unknown": True, "output": canonical.dumps(_FORGOTTEN)}
-        for request in map(transitions.load, ids):
+        for request in map(load_request, ids):
             transitions.change(request, Action.UNKNOWN, actor=SYSTEM, details={"reason": _FORGOTTEN}, **doubt)
         return len(ids)
 

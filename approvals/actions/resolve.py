@@ -1,7 +1,7 @@
 from typing import Literal
 from uuid import UUID
 
-from approvals.access import deciding_user
+from approvals.access import deciding_user, load_request
 from approvals.actions import _transitions as transitions
 from approvals.actors import Actor
 from approvals.audit.vocabulary import Action
@@ -19,7 +19,7 @@ class Resolution(Input):
 def resolve(request_id: UUID, resolution: Resolution, *, actor: Actor) -> Request:
     """A person says whether an `unknown` action happened. It is never run again either way."""
     with writing("resolve"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         deciding_user(actor, request)
         if request.status != Status.UNKNOWN:
             settler = f" {request.resolved_by} settled it." if request.resolved_by else ""

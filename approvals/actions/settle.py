@@ -10,9 +10,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals import canonical, limits
-from approvals.access import require_requester
+from approvals.access import load_request, require_requester
 from approvals.actions import _transitions as transitions
-from approvals.actors import SYSTEM, WORKER, Actor
+from approvals.actors import SYSTEM, WORKER, Actor, is_rule
 from approvals.arguments.secrets import without_secrets
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
@@ -52,7 +52,7 @@ def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "")
     """Takes the executor's report, in time or late. A worker names its `attempt`, as there may have been several."""
     output = _output_json(result.output)
     with writing("settle"):
-        request = transitions.load(request_id)
+        request = load_request(request_id)
         if actor is not WORKER:
             require_requester(actor, request)
         if (request.executor == Executor.WORKER) != (actor is WORKER):
@@ -67,7 +67,7 @@ def settle(request_id: UUID, result: Result, *, actor: Actor, attempt: str = "")
             if request.reported != result.outcome:  # it confirms what a person found
                 transitions.change(request, Action.LATE_RESULT, actor=actor, details=details, reported=result.outcome)
             return request
-        if result.outcome == "succeeded" and request.attempts and request.decided_by.startswith("rule:"):
+        if result.outcome == "succeeded" and request.attempts and is_rule(request.decided_by):
             # It was taken for failed, and its amount given back. It counts, even past the limit.
             ledger.give_back(request)
             ledger.charge(request, judge(request, request.current.arguments, used=lambda *asked: 0).charges)

@@ -12,7 +12,7 @@ from pydantic import Field
 from approvals.access import require_role
 from approvals.actions.configure import require_admin
 from approvals.actions.people import active_user, revoke, subject_of
-from approvals.actors import OPERATOR, Actor, Via
+from approvals.actors import Actor, Via
 from approvals.audit.chain import record
 from approvals.audit.vocabulary import Action
 from approvals.errors import Forbidden, NotFound
@@ -39,7 +39,7 @@ def issue_token(username: str, spec: TokenSpec | None = None, *, actor: Actor) -
         user = active_user(username)
         if actor.user != user:
             require_admin(actor)
-            if actor is not OPERATOR and (spec.scope != "requester" or user.is_reviewer):
+            if not actor.is_operator and (spec.scope != "requester" or user.is_reviewer):
                 raise Forbidden("For someone else, an admin can make only a requester's token, and not for a reviewer.")
         if spec.scope in Role.values:
             require_role(user, Role(spec.scope))

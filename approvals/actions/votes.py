@@ -3,13 +3,13 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from approvals.access import can_decide
+from approvals.access import can_decide, load_request
 from approvals.actions import _transitions as transitions
 from approvals.actions._waiting import NOT_HANDED, reopen, waiting_fields
 from approvals.actors import Actor
 from approvals.audit.vocabulary import Action
 from approvals.in_force import in_force
-from approvals.models import Decision, Request, Status, User
+from approvals.models import UNCLAIMED, Decision, Request, Status, User
 from approvals.quorum import is_met
 
 
@@ -36,8 +36,8 @@ def standing_votes(request: Request) -> QuerySet[Decision]:
 def reconsider_votes(changed: User, *, actor: Actor) -> None:
     """After a change to a user: ends their votes and hand-overs on what they may no longer decide."""
     theirs = Q(current__decisions__reviewer=changed) | Q(handed_to=changed.username)
-    ids = set(Request.objects.filter(theirs, status__in=[Status.PENDING, Status.APPROVED]).values_list("pk", flat=True))
-    for request in map(transitions.load, sorted(ids)):
+    ids = set(Request.objects.filter(theirs, status__in=UNCLAIMED).values_list("pk", flat=True))
+    for request in map(load_request, sorted(ids)):
         user = in_force().users[changed.username]
         may_decide = can_decide(user, request)
         if not may_decide and user.username in request.voters:
@@ -53,7 +53,7 @@ def reconsider_votes(changed: User, *, actor: Actor) -> None:
 
 def reconsider_tool(tool: str, *, actor: Actor) -> None:
     """After a change to its group."""
-    waiting = Request.objects.filter(status__in=[Status.PENDING, Status.APPROVED], like_tool=tool)
+    waiting = Request.objects.filter(status__in=UNCLAIMED, like_tool=tool)
     names = {name for voters, taker in waiting.values_list("voters", "handed_to") for name in (*voters, taker) if name}
     for name in sorted(names):
         reconsider_votes(in_force().users[name], actor=actor)

@@ -6,7 +6,6 @@ from django.urls import reverse
 
 from approvals import canonical
 from approvals.access import can_decide, can_see, refusal_to_decide
-from approvals.actions.cancel import UNCLAIMED
 from approvals.actions.decide import how_it_was_decided
 from approvals.actions.hand_over import colleagues
 from approvals.actions.votes import standing_votes
@@ -18,7 +17,7 @@ from approvals.desk.known import laid_out_result, what_is_known
 from approvals.desk.precedents import precedents, recent_reasons
 from approvals.desk.values import Layout
 from approvals.in_force import in_force
-from approvals.models import AuditEntry, Kind, Request, Reservation, Status, Tool, User
+from approvals.models import UNCLAIMED, AuditEntry, Kind, Request, Reservation, Status, Tool, User
 from approvals.quorum import groups_shut_out, is_met, progress
 from approvals.stops import stop_on
 

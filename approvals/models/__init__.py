@@ -6,6 +6,8 @@ from approvals.models.policy import Risk, Rule, RuleVersion, Stop, Then, Tool
 from approvals.models.requests import (
     DECIDED,
     OPEN,
+    TIMED,
+    UNCLAIMED,
     Charge,
     Decision,
     Executor,
@@ -20,6 +22,8 @@ from approvals.models.requests import (
 __all__ = [
     "DECIDED",
     "OPEN",
+    "TIMED",
+    "UNCLAIMED",
     "AuditEntry",
     "AuditHead",
     "Charge",

@@ -37,7 +37,8 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled", _("Cancelled")
 
 
-TIMED = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
+UNCLAIMED = [Status.PENDING, Status.APPROVED]
+TIMED = [*UNCLAIMED, Status.EXECUTING]
 OPEN = [*TIMED, Status.UNKNOWN]
 DECIDED = [Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED]  # ways out of pending
 CLAIMED = [Status.EXECUTING, Status.UNKNOWN, Status.SUCCEEDED, Status.FAILED]

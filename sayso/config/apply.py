@@ -12,7 +12,7 @@ from approvals.inputs import suggestion
 from approvals.models import Rule, User
 from approvals.rules.specs import RuleSpec
 from approvals.text import shortened, with_markers
-from approvals.transactions import rehearsing, writing
+from approvals.transactions import allow_a_pause, rehearsing, writing
 from sayso.config.dump import current_configuration, differences
 from sayso.config.sections import SECTIONS, Section
 
@@ -24,6 +24,7 @@ def apply_configuration(document: Any, *, actor: Actor, prune: bool = False) -> 
     """Returns what became of each object, such as ("tool refund", "created")."""
     items = list(read_items(document))
     with writing("configure"):
+        allow_a_pause()
         return _apply(items, [*document] if prune else [], actor)
 
 

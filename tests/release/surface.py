@@ -175,6 +175,7 @@ def _routes():
         for method, operation in operations.items():
             route, parameters = f"{method.upper()} {path}", operation.get("parameters", [])
             needed = [each["name"] for each in parameters if each.get("required")]
+            yield f"{route} is the operation {operation['operationId']}"
             yield f"{route} requires: {', '.join(needed) or 'nothing'}"
             for each in parameters:
                 yield from described(f"{route} {each['in']} {each['name']}", each["schema"], document, is_input=True)
