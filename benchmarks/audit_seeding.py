@@ -9,15 +9,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
 
 from benchmarks.harness import Sayso
+from benchmarks.seeding import Row, insert
 
 _ORDER = "ord0000000"
 _HEADER = ("format", "seq", "actor", "actor_kind", "via", "action", "revision", "details_digest", "prev")
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
-
-Row = dict[str, Any]
 
 
 def seed_log(sayso: Sayso, count: int, *, mostly_erased: bool) -> None:
@@ -28,14 +26,18 @@ def seed_log(sayso: Sayso, count: int, *, mostly_erased: bool) -> None:
         found = database.execute("SELECT * FROM approvals_auditentry WHERE request = ? ORDER BY seq", [request.hex])
         originals = [dict(row) for row in found]
         head = dict(database.execute("SELECT * FROM approvals_audithead").fetchone())
-        rows = _chained(_copies(originals, head["seq"] + 1, count, mostly_erased), head)
-        columns, marks = ", ".join(f'"{name}"' for name in originals[0]), ", ".join(f":{n}" for n in originals[0])
+        rows = chained(_copies(originals, head["seq"] + 1, count, mostly_erased), head)
         while batch := list(islice(rows, 10_000)):
-            database.executemany(f"INSERT INTO approvals_auditentry ({columns}) VALUES ({marks})", batch)
-        database.execute("UPDATE approvals_audithead SET seq = :seq, hash = :hash", head)
-        database.execute("INSERT OR REPLACE INTO approvals_outboxcursor (id, seq) VALUES (1, :seq)", head)
+            insert(database, "approvals_auditentry", batch)
+        store_head(database, head)
         database.commit()
     sayso.command("audit", "checkpoint")
+
+
+def store_head(database: sqlite3.Connection, head: Row) -> None:
+    """Also moves the outbox past the copies, as a server that had written them would have."""
+    database.execute("UPDATE approvals_audithead SET seq = :seq, hash = :hash", head)
+    database.execute("INSERT OR REPLACE INTO approvals_outboxcursor (id, seq) VALUES (1, :seq)", head)
 
 
 def _one_real_request(sayso: Sayso) -> uuid.UUID:
@@ -61,7 +63,7 @@ def _copies(originals: list[Row], first: int, count: int, mostly_erased: bool) -
             text = original["details"].replace(_ORDER, f"ord{start:07d}")
             if original is originals[0]:
                 details = json.loads(text)
-                arguments = _digest(details["arguments_salt"] + details["arguments_json"])
+                arguments = digest(details["arguments_salt"] + details["arguments_json"])
             values = {"request": request, "arguments_digest": arguments, "salt": chance.randbytes(16).hex()}
             yield original | values | {"details": text}, is_erased
     if erased:
@@ -72,19 +74,19 @@ def _copies(originals: list[Row], first: int, count: int, mostly_erased: bool) -
         )
 
 
-def _chained(copies: Iterator[tuple[Row, bool]], head: Row) -> Iterator[Row]:
+def chained(copies: Iterator[tuple[Row, bool]], head: Row) -> Iterator[Row]:
     """Moves `head` on as it goes."""
     log = str(uuid.UUID(head["log"]))
     for row, is_erased in copies:
         at = datetime.now(UTC).isoformat(timespec="microseconds")[:26]
         row |= {"seq": head["seq"] + 1, "prev": head["hash"], "at": at.replace("T", " ")}
-        row["details_digest"] = _digest(row["salt"] + row["details"])
-        header = {name: row[name] for name in _HEADER} | {"log": log, "at": f"{at}Z", "run": None}
+        row["details_digest"] = digest(row["salt"] + row["details"])
+        header = {name: row[name] for name in _HEADER} | {"log": log, "at": f"{at}Z"}
         header |= {name: row[name] or None for name in ("subject", "arguments_digest")}
-        header["request"] = row["request"] and str(uuid.UUID(row["request"]))
-        head["seq"], head["hash"] = row["seq"], _digest(_canonical(header))
+        header |= {name: row[name] and str(uuid.UUID(row[name])) for name in ("request", "run")}
+        head["seq"], head["hash"] = row["seq"], digest(_canonical(header))
         yield row | {"hash": head["hash"]} | ({"salt": "", "details": ""} if is_erased else {})
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()

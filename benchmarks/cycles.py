@@ -13,6 +13,8 @@ from benchmarks.harness import Upstream, cpu_seconds
 
 AT_ONCE = 16
 PATIENCE_SECONDS = 120
+JITTER = 0.1
+ORDER = r"ord[0-9a-f]{16}"
 _RAMP_SECONDS = 1
 
 
@@ -61,9 +63,9 @@ class System(ABC):
         self.await_end(cycle)
         return self.upstream.tool_starts[cycle.order] - cycle.approved_at
 
-    def time_decision(self, jitter: float = 0.1) -> float:
+    def time_decision(self, jitter: float) -> float:
         cycle = self.propose()
-        time.sleep(0.05 + random.uniform(0, jitter))  # so that it is at rest, and no decision is in step with a poll
+        pause(jitter)
         return self.finish(cycle)
 
     def burst(self, seconds: float) -> Burst:
@@ -97,4 +99,6 @@ def new_order() -> str:
     return f"ord{random.getrandbits(64):016x}"
 
 
-ORDER = r"ord[0-9a-f]{16}"
+def pause(jitter: float = JITTER) -> None:
+    """Before a decision, so that the system is at rest, and the decision is never in step with a poll or a sweep."""
+    time.sleep(0.05 + random.uniform(0, jitter))

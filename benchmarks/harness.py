@@ -16,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import django
 import psutil
 
 ROOT = Path(__file__).parents[1]
@@ -77,7 +78,7 @@ class Sayso:
     def __init__(self, home: Path, database_url: str = "") -> None:
         self.home, self.upstream, self.port = home, Upstream(home / "ledger.txt"), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        # Whatever database the shell names is somebody's own.
+        # Never the database that the shell happens to name, which may be in real use.
         own = {"SAYSO_HOME": str(home), "SAYSO_URL": self.url, "SAYSO_DATABASE_URL": database_url}
         self.environment = os.environ | own
         self.apply(**_configuration(self.upstream.url))
@@ -89,6 +90,11 @@ class Sayso:
 
     def command(self, *arguments: str) -> str:
         return subprocess.check_output([*SAYSO, *arguments], env=self.environment, text=True).strip()
+
+    def load_here(self) -> None:
+        """Lets this process import the product's code, and run it on this data folder."""
+        os.environ.update(self.environment, DJANGO_SETTINGS_MODULE="sayso.settings")
+        django.setup()
 
     @contextmanager
     def serving(self, *flags: str) -> Iterator[psutil.Process]:

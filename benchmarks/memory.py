@@ -3,12 +3,9 @@
 It runs the product's own actions in this process, on SQLite. The tasks are model-labelled: see `memory_tasks`.
 """
 
-import os
 import random
 import time
 from typing import Any
-
-import django
 
 from benchmarks.harness import Sayso, configured, percentiles
 from benchmarks.memory_tasks import LESSONS
@@ -104,8 +101,7 @@ def set_up(sayso: Sayso) -> None:
         rules=[{"name": "absurd refunds", "when": "false", "then": "deny"}],
         assistants=[{"name": way, "model": "scripted", "memory": memory} for way, memory in WAYS.items()],
     )
-    os.environ.update(sayso.environment, DJANGO_SETTINGS_MODULE="sayso.settings")
-    django.setup()
+    sayso.load_here()
 
 
 def main() -> None:

@@ -40,10 +40,8 @@ class SaysoSystem(System):
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        cookie = sign_in(self.sayso, self.sayso.command("login-link", "reviewer"))
-        address = f"ws://127.0.0.1:{self.sayso.port}/ws/queue"
-        headers = {"Cookie": cookie, "Origin": self.sayso.url}
-        with connect(address, additional_headers=headers, ping_interval=None, proxy=None) as socket:
+        headers = sign_in(self.sayso, self.sayso.command("login-link", "reviewer"))
+        with connect(queue_address(self.sayso), additional_headers=headers, ping_interval=None, proxy=None) as socket:
             socket.recv()
             threading.Thread(target=self._listen, args=[socket], daemon=True).start()
             self._is_listening = True
@@ -60,9 +58,13 @@ class SaysoSystem(System):
                             waiting.set_result(row["id"])
 
 
-def sign_in(sayso: Sayso, link: str) -> str:
-    """The Cookie header of a browser that has followed the link."""
+def queue_address(sayso: Sayso) -> str:
+    return f"ws://127.0.0.1:{sayso.port}/ws/queue"
+
+
+def sign_in(sayso: Sayso, link: str) -> dict[str, str]:
+    """The headers with which a browser that has followed the link opens a socket."""
     with closing(http.client.HTTPConnection("127.0.0.1", sayso.port, timeout=PATIENCE_SECONDS)) as browser:
         browser.request("GET", urlsplit(link).path)
         cookies = SimpleCookie("\n".join(browser.getresponse().headers.get_all("Set-Cookie", [])))
-    return "; ".join(f"{name}={cookie.value}" for name, cookie in cookies.items())
+    return {"Origin": sayso.url, "Cookie": "; ".join(f"{name}={each.value}" for name, each in cookies.items())}

@@ -1,14 +1,12 @@
 """200 rules judging a request, and a replay over 100,000 requests while the queue is in use."""
 
 import json
-import os
 import re
 import subprocess
 import threading
 import time
 from typing import Any
 
-import django
 import httpx
 
 from benchmarks.harness import SAYSO, Sayso, configured, percentiles
@@ -40,8 +38,7 @@ def rules() -> list[dict[str, Any]]:
 
 
 def measure_judging(sayso: Sayso) -> None:
-    os.environ.update(sayso.environment, DJANGO_SETTINGS_MODULE="sayso.settings")
-    django.setup()
+    sayso.load_here()
     from approvals.in_force import in_force
     from approvals.models import Request
     from approvals.rules.judge import judge

@@ -42,8 +42,8 @@ def seed(sayso: Sayso, *, pending: int, decided: int) -> None:
             originals = [request for request in requests if request["status"] == status]
             for start in range(first, first + count, 50_000):
                 copies = list(_copies(originals, revision, range(start, min(start + 50_000, first + count))))
-                _insert(database, "approvals_request", [request for request, _ in copies])
-                _insert(database, "approvals_revision", [revision for _, revision in copies])
+                insert(database, "approvals_request", [request for request, _ in copies])
+                insert(database, "approvals_revision", [revision for _, revision in copies])
         database.execute(
             "INSERT INTO approvals_search (rowid, words) "
             "SELECT decided_seq, words FROM approvals_request WHERE decided_seq >= ? ORDER BY decided_seq",
@@ -67,6 +67,6 @@ def _copies(originals: list[Row], revision: Row, seqs: range) -> Iterator[tuple[
         )
 
 
-def _insert(database: sqlite3.Connection, table: str, rows: list[Row]) -> None:
+def insert(database: sqlite3.Connection, table: str, rows: list[Row]) -> None:
     columns, marks = ", ".join(f'"{name}"' for name in rows[0]), ", ".join("?" * len(rows[0]))
     database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", [[*row.values()] for row in rows])

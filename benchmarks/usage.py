@@ -1,12 +1,10 @@
 """The usage page over 1,000,000 steps. They are seeded in bulk, and summed by the product's own code."""
 
-import os
 import random
 import re
 from datetime import timedelta
 from decimal import Decimal
 
-import django
 import httpx
 
 from benchmarks.harness import Sayso, configured, percentiles
@@ -16,8 +14,7 @@ STEPS, DAYS, ASSISTANTS, MODELS, SAMPLES = 1_000_000, 365, 5, 4, 50
 
 def seed(sayso: Sayso) -> Decimal:
     """Returns the dollars that the stored steps add up to."""
-    os.environ.update(sayso.environment, DJANGO_SETTINGS_MODULE="sayso.settings")
-    django.setup()
+    sayso.load_here()
     from django.db import connection, transaction
     from django.db.models import Sum
     from django.utils import timezone

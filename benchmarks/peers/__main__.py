@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cycles import System
+from benchmarks.cycles import JITTER, System
 from benchmarks.harness import cpu_seconds, positive, print_machine
 from benchmarks.peers import report, systems
 
@@ -22,7 +22,7 @@ from benchmarks.peers import report, systems
 class Entrant:
     name: str
     running: Callable[[Path], AbstractContextManager[System]]
-    jitter: float = 0.1  # at least its polling interval
+    jitter: float = JITTER  # at least its polling interval
     every: int = 1  # it takes one turn at a decision in this many
 
 
