@@ -15,7 +15,6 @@ AT_ONCE = 16
 PATIENCE_SECONDS = 120
 JITTER = 0.1
 ORDER = r"ord[0-9a-f]{16}"
-_RAMP_SECONDS = 1
 
 
 @dataclass
@@ -69,20 +68,17 @@ class System(ABC):
         return self.finish(cycle)
 
     def burst(self, seconds: float) -> Burst:
-        """Counts the cycles that end while all clients are busy, which leaves out the start and the drain."""
-        opens, cpu = time.perf_counter() + _RAMP_SECONDS, cpu_seconds(*self.processes)
+        """Each client starts one cycle after another for that long. The time runs until the last has ended."""
+        began, cpu, earlier = time.perf_counter(), cpu_seconds(*self.processes), len(self.cycles)
 
-        def keep_busy(client: int) -> list[float]:
-            ends = []
-            while time.perf_counter() < opens + seconds:
+        def keep_busy(client: int) -> None:
+            while time.perf_counter() < began + seconds:
                 self.finish(self.propose())
-                ends.append(time.perf_counter())
-            return ends
 
         with ThreadPoolExecutor(AT_ONCE) as clients:
-            ends = [end for each in clients.map(keep_busy, range(AT_ONCE)) for end in each]
-        counted = sum(opens <= end < opens + seconds for end in ends)
-        return Burst(counted / seconds, (cpu_seconds(*self.processes) - cpu) / len(ends) * 1000)
+            list(clients.map(keep_busy, range(AT_ONCE)))
+        count = len(self.cycles) - earlier
+        return Burst(count / (time.perf_counter() - began), (cpu_seconds(*self.processes) - cpu) / count * 1000)
 
     def check_effects(self) -> int:
         """Raises unless each cycle's refund is in the ledger once, after its approval, and no other is."""

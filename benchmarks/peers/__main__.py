@@ -38,7 +38,7 @@ ENTRANTS = {
 def measure(running: dict[Entrant, System], options: argparse.Namespace) -> dict[str, report.Figures]:
     figures = {entrant.name: report.Figures() for entrant in running}
     for system in running.values():
-        system.burst(1)  # to warm up
+        system.burst(2)  # to warm up
     for number in range(options.rounds):
         print(f"Round {number + 1} of {options.rounds}…", flush=True)
         _await_quiet(running)
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), help="the systems to run")
     parser.add_argument("--decisions", type=positive, default=300, help="timed one at a time, for each system (300)")
     parser.add_argument("--rounds", type=positive, default=3, help="each has its share of them, and a burst (3)")
-    parser.add_argument("--seconds", type=positive, default=5, help="that a burst is counted for (5)")
+    parser.add_argument("--seconds", type=positive, default=6, help="for which a burst starts cycles (6)")
     parser.add_argument("--plot", type=Path, help="a .png or .svg file to write")
     options = parser.parse_args()
     if options.plot and not (options.plot.suffix in (".png", ".svg") and options.plot.parent.is_dir()):

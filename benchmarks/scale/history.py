@@ -22,13 +22,13 @@ def measure(sizes: Sequence[int], seconds: int) -> None:
             del copies[:]  # or this process's garbage collector would pause for them while it times
             system = SaysoSystem(sayso, stack.enter_context(sayso.serving()))
             stack.enter_context(system.listening())
-            system.burst(1)  # to warm up
+            system.burst(2)  # to warm up
             bursts[system] = []
         systems = list(bursts)
         before = {system: (_bytes_used(system.sayso), len(system.cycles)) for system in systems}
         for number in range(_ROUNDS):
             for system in systems[:: -1 if number % 2 else 1]:
-                bursts[system].append(system.burst(max(seconds / _ROUNDS, 1)))
+                bursts[system].append(system.burst(seconds / _ROUNDS))
         added, whole, counts = [], [], []
         for size, (system, (used, earlier)) in zip(sizes, before.items(), strict=True):
             now, cycles = _bytes_used(system.sayso), system.check_effects()

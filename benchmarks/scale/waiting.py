@@ -28,6 +28,7 @@ def measure(sizes: Sequence[int], samples: int, seconds: int) -> None:
             stack.enter_context(system.listening())
         print_heading("With a reviewer's queue socket", sizes)
         _compare(queues, samples, seconds)
+        _compare_arrivals(list(queues), samples // 2 + 1)
         for system in queues:
             system.check_effects()
 
@@ -49,3 +50,19 @@ def _compare(queues: dict[SaysoSystem, list[Cycle]], samples: int, seconds: int)
     shares = [(cpu_seconds(*system.processes) - cpu) / seconds * 100 for system, cpu in before.items()]
     print_ratio(f"CPU at rest for {seconds} s, % of a core", shares)
     print_ratio("Resident memory, MB", [system.processes[0].memory_info().rss / 1e6 for system in queues])
+
+
+def _compare_arrivals(systems: list[SaysoSystem], samples: int) -> None:
+    """Each change also updates the socket's counts, which a decision doesn't wait for, but a reviewer does."""
+    arrivals = {system: list[float]() for system in systems}
+    before = {system: cpu_seconds(*system.processes) for system in systems}
+    for _ in range(samples):
+        for system in systems:
+            pause()
+            began = time.perf_counter()
+            cycle = system.propose()
+            arrivals[system].append(time.perf_counter() - began)
+            system.finish(cycle)
+    print_ratio(f"A new run to its row, p50 of {samples}, ms", [percentile_ms(each, 50) for each in arrivals.values()])
+    spent = [(cpu_seconds(*system.processes) - cpu) / samples * 1000 for system, cpu in before.items()]
+    print_ratio("The server's CPU for a whole cycle, ms", spent)
