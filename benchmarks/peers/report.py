@@ -4,7 +4,7 @@ import json
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from benchmarks.cycles import AT_ONCE, Burst
 from benchmarks.harness import ROOT, percentile_ms, verdict
@@ -30,7 +30,7 @@ class Figures:
 
     @property
     def rate(self) -> float:
-        return mean(burst.per_second for burst in self.bursts)
+        return median(burst.per_second for burst in self.bursts)  # so that one stall doesn't decide it
 
 
 def print_table(figures: dict[str, Figures]) -> None:
