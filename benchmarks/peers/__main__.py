@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cycles import System
+from benchmarks.cycles import JITTER, System
 from benchmarks.harness import cpu_seconds, positive, print_machine
 from benchmarks.peers import report, systems
 
@@ -22,7 +22,7 @@ from benchmarks.peers import report, systems
 class Entrant:
     name: str
     running: Callable[[Path], AbstractContextManager[System]]
-    jitter: float = 0.1  # at least its polling interval
+    jitter: float = JITTER  # at least its polling interval
     every: int = 1  # it takes one turn at a decision in this many
 
 
@@ -38,7 +38,7 @@ ENTRANTS = {
 def measure(running: dict[Entrant, System], options: argparse.Namespace) -> dict[str, report.Figures]:
     figures = {entrant.name: report.Figures() for entrant in running}
     for system in running.values():
-        system.burst(1)  # to warm up
+        system.burst(2)  # to warm up
     for number in range(options.rounds):
         print(f"Round {number + 1} of {options.rounds}…", flush=True)
         _await_quiet(running)
@@ -67,9 +67,9 @@ def _await_quiet(running: dict[Entrant, System]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), help="the systems to run")
-    parser.add_argument("--decisions", type=positive, default=300, help="timed one at a time, for each system (300)")
+    parser.add_argument("--decisions", type=positive, default=250, help="timed one at a time, for each system (250)")
     parser.add_argument("--rounds", type=positive, default=3, help="each has its share of them, and a burst (3)")
-    parser.add_argument("--seconds", type=positive, default=5, help="that a burst is counted for (5)")
+    parser.add_argument("--seconds", type=positive, default=5, help="for which a burst starts cycles (5)")
     parser.add_argument("--plot", type=Path, help="a .png or .svg file to write")
     options = parser.parse_args()
     if options.plot and not (options.plot.suffix in (".png", ".svg") and options.plot.parent.is_dir()):
