@@ -17,6 +17,7 @@ from approvals.api.protocol import new_api
 from approvals.oversight import views as oversight
 from approvals.views import account, audit, deciding, editing, evidence, queue, stops
 from sayso.admin import site
+from sayso.metrics.views import metrics
 
 api = new_api(title="Sayso", version="1", docs=LocalDocs())
 api.add_router("/requests", requests_api.router)
@@ -73,6 +74,7 @@ urlpatterns = [
     path("account/email", account.email_choice, name="email_choice"),
     path("account/test", account.test_message, name="test_message"),
     path("accounts/", include("approvals.signin.urls")),
+    path("metrics", metrics),
     path("admin/", site.urls),
     path("api/v1/", api.urls),
     *([path("demo/", include("sayso.demo.urls"))] if settings.SAYSO_DEMO else []),

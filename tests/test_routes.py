@@ -134,6 +134,7 @@ ROUTES = {
     "GET accounts/<provider>/callback/": NOT_FOUND,
     "POST admin/approvals/rule/check/": ADMINS,
     "POST admin/approvals/rule/replay/": (ADMINS, {"when": "true", "then": "allow"}),
+    "GET metrics": "401 403 200 403 403 200 403 403",
     "GET api/v1/": NOT_FOUND,
     "GET api/v1/requests": "401 403 403 200 200 200 200 200",
     "POST api/v1/requests": (API_REQUESTERS, {"tool": "t", "arguments": {}}),
@@ -220,8 +221,9 @@ def ask(fill, browse):
     client = Client(raise_request_exception=False)
 
     def answer(who, method, path, body=None):
-        options, client.cookies = {}, deepcopy(cookies[None if path.startswith("/api/") else who])
-        if path.startswith("/api/"):
+        by_token = path.startswith(("/api/", "/metrics"))
+        options, client.cookies = {}, deepcopy(cookies[None if by_token else who])
+        if by_token:
             options = {"headers": {"Authorization": f"Bearer {tokens[who]}"}, "content_type": "application/json"}
         with rehearsing():
             response = client.get(path, **options) if method == "GET" else client.post(path, body or {}, **options)
