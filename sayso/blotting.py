@@ -1,0 +1,49 @@
+"""Takes secrets out of text that is about to be logged."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote
+
+_BLOT = "[hidden]"
+_SHAPES = [
+    re.compile(shape, re.IGNORECASE)
+    for shape in (
+        r"(://[^\s/:@]*:)[^\s/]*(?=@)",  # a URL's password
+        r"(\?)[\w.%-]+=[^\s'\"]*",  # a query
+        r"(\bBearer\s+)[\w.~+/=-]{8,}",
+        r"(sayso_)[\w-]{43}(?![\w-])",  # an API token
+        r"(/accounts/(?:link|first|invitation)/)[^\s'\"]+",
+        r"(/accounts/password/reset/)\w+-[^\s'\"]+",
+    )
+]
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_SECRET_NAME = re.compile("KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
+_PUBLIC_NAME = re.compile(r"SAYSO_(URL|HOME|MAIL_FROM|OIDC_ISSUER)|DJANGO_SETTINGS_MODULE|HOSTNAME|\w*PATH")
+# Anything shorter would match ordinary words.
+_SHORTEST_SECRET, _SHORTEST_VALUE = 6, 12
+
+
+class Blotter:
+    """Any variable may be named as a key or a header, so every long value in the environment counts as a secret."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        names = {secret: name for name, value in environment.items() for secret in _secrets_in(name, value.strip())}
+        self._names = sorted(names.items(), key=lambda item: -len(item[0]))  # a whole value before a part of it
+
+    def __call__(self, text: str) -> str:
+        for secret, name in self._names:
+            text = text.replace(secret, f"[${name}]")
+        for shape in _SHAPES:
+            text = shape.sub(rf"\1{_BLOT}", text)
+        return text
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    if _PUBLIC_NAME.fullmatch(name) or (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110 (never raises)
+        return
+    for password in _URL_PASSWORD.findall(value):
+        yield from (form for form in (password, unquote(password)) if len(form) >= _SHORTEST_SECRET)
+    shortest = _SHORTEST_SECRET if _SECRET_NAME.search(name) else _SHORTEST_VALUE
+    # As it is, as an exception would quote it, and without a scheme such as "Basic".
+    yield from (form for form in (value, repr(value)[1:-1], value.rpartition(" ")[2]) if len(form) >= shortest)
