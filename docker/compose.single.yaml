@@ -1,0 +1,37 @@
+# One Sayso container on SQLite, behind the TLS proxy. See docs/deployment.md.
+name: sayso-single
+
+services:
+  sayso:
+    image: sayso
+    pull_policy: never
+    build: {context: .., dockerfile: docker/Dockerfile}
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 35s # it drains for 25
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    volumes: ["data:/data"]
+    env_file:
+      - path: sayso.env # providers' keys, mail, OIDC and other settings
+        required: false
+    environment:
+      SAYSO_URL: ${SAYSO_URL:?set it in docker/.env, such as https://sayso.example.com}
+      SAYSO_PROXIES: "1"
+
+  proxy:
+    image: caddy:2.10
+    restart: unless-stopped
+    ports: ["80:80", "443:443"]
+    volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+    environment:
+      SAYSO_URL: ${SAYSO_URL}
+      UPSTREAMS: sayso:8000
+    healthcheck:
+      test: [CMD, nc, -z, 127.0.0.1, "443"]
+    depends_on:
+      sayso: {condition: service_healthy}
+
+volumes:
+  data:
+  certificates:
