@@ -25,7 +25,7 @@ services:
     ports: ["80:80", "443:443"]
     volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
     environment:
-      SAYSO_URL: ${SAYSO_URL}
+      SAYSO_URL: ${SAYSO_URL:?set it in docker/.env}
       UPSTREAMS: sayso:8000
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "443"]

@@ -49,7 +49,7 @@ services:
     ports: ["80:80", "443:443"]
     volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
     environment:
-      SAYSO_URL: ${SAYSO_URL}
+      SAYSO_URL: ${SAYSO_URL:?set it in docker/.env}
       UPSTREAMS: web-1:8000 web-2:8000
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "443"]
@@ -66,7 +66,7 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     environment:
       POSTGRES_USER: sayso
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in docker/.env}
     healthcheck:
       # By TCP: while the image sets a new database up, a server answers on the socket alone.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, sayso]
@@ -77,9 +77,9 @@ services:
   redis:
     image: redis:7.4
     restart: unless-stopped
-    command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD}"]
+    command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?set it in docker/.env}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in docker/.env}
     healthcheck:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s
