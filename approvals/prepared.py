@@ -154,7 +154,7 @@ def _model_reader(selected: dict[str, Any], columns: list[Any], annotations: dic
             return None
         instance, state = object.__new__(model), ModelState()
         state.adding, state.db = False, DEFAULT_DB_ALIAS
-        state.fields_cache = {name: read_related(row) for name, read_related in related.items()}  # type: ignore[assignment]
+        state.fields_cache = {name: read_related(row) for name, read_related in related.items()}
         instance.__dict__.update(zip(names, map(row.__getitem__, places), strict=True), _state=state)
         return instance
 

@@ -23,4 +23,4 @@ SOCKETS = [
     re_path("", refuse),  # type: ignore[arg-type]
 ]
 
-application = ProtocolTypeRouter({"http": LongPolls(Bridge(_django)), "websocket": URLRouter(SOCKETS)})  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": LongPolls(Bridge(_django)), "websocket": URLRouter(SOCKETS)})

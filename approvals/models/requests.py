@@ -169,10 +169,10 @@ class Request(models.Model):
         return reverse("request", args=[self.pk])
 
     # Django's own translate every choice in order to show one, which was a fifth of rendering a row of the queue.
-    def get_status_display(self) -> str:
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
         return str(Status(self.status).label)
 
-    def get_risk_display(self) -> str:
+    def get_risk_display(self) -> str:  # type: ignore[no-redef]
         return str(Risk(self.risk).label)
 
     @property

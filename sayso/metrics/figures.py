@@ -18,8 +18,7 @@ from agents.models import Model, Run, RunStatus, UsageDay
 from agents.wakeups import QUEUES
 from approvals.audit.vocabulary import Action
 from approvals.live.follower import last_seq
-from approvals.models import AuditEntry, Decision, Delivery, Executor, Heartbeat, OpenCount, Request, Status, Stop
-from approvals.models.requests import OPEN
+from approvals.models import OPEN, AuditEntry, Decision, Delivery, Executor, Heartbeat, OpenCount, Request, Status, Stop
 
 _RECENT = timedelta(hours=1)
 _DECISIONS_READ = 10_000  # those of rules included, which may be nearly all

@@ -15,6 +15,7 @@ from django.db import connection
 from agents.erasure.copies import keep_dropping_copies
 from approvals.live.longpoll import Application
 from approvals.live.wakeups import announcer
+from sayso.logs import capture_warnings
 from sayso.server.probes import Probes
 from sayso.server.web import WebServer
 from sayso.server.workers import Workers
@@ -33,6 +34,7 @@ class Process:
         _allow_many_connections()
 
         def on_started(bound_port: int) -> None:
+            capture_warnings()
             announce(bound_port)
             connection.close()
             gc.freeze()  # what was loaded stays for good, and scanning it again would pause every thread

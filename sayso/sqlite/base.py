@@ -3,6 +3,7 @@
 SQLite's own lock is polled, so under load a writer can starve for seconds. Threads queue on this one instead.
 """
 
+import sqlite3
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -41,7 +42,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         try:
             cursor = self.connection.execute(_with_question_marks(sql), parameters)
             return cursor.fetchall(), cursor.rowcount
-        except self.Database.Error:
+        except sqlite3.Error:
             with self.wrap_database_errors:
                 raise
 
