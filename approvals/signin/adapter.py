@@ -5,6 +5,7 @@ from allauth.account.forms import ResetPasswordForm
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
+from django.urls import reverse
 
 from approvals import limits
 from approvals.actions import people
@@ -58,6 +59,9 @@ class AccountAdapter(DefaultAccountAdapter):
         is_signed_in = self.request.user == user
         actor = sessions.actor_of(self.request) if is_signed_in else Actor.of(user, Via.BROWSER)
         people.set_password(user, make_password(password), actor=actor)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("account")
 
     def is_reauthentication_required(self, **options: Any) -> bool:
         """Not of someone who has neither a password nor an authenticator to prove themselves with."""

@@ -72,6 +72,10 @@ def is_confirmed(session: SessionBase) -> bool:
     return bool(time.time() - session.get(_CONFIRMED, 0) < limits.CONFIRMATION_LASTS.total_seconds())
 
 
+def has_just_begun(session: SessionBase) -> bool:
+    return bool(time.time() - session.get(_BEGAN, 0) < limits.CONFIRMATION_LASTS.total_seconds())
+
+
 def sessions_of(user: User) -> list[LiveSession]:
     """Latest first. It reads every live session, as the table has no column for the user."""
     store, found = SessionStore(), []

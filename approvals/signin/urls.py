@@ -7,6 +7,7 @@ from django.urls import path, re_path
 from django.views.generic import RedirectView
 
 from approvals.signin import links, oidc, totp
+from approvals.signin.changing import change_password
 from approvals.views.account import sessions
 
 urlpatterns = [
@@ -15,7 +16,7 @@ urlpatterns = [
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("confirm/", account.reauthenticate, name="account_reauthenticate"),
     path("sessions/", sessions, name="sessions"),
-    path("password/change/", account.password_change, name="account_change_password"),
+    path("password/change/", change_password, name="account_change_password"),
     path("password/set/", account.password_set, name="account_set_password"),
     path("password/reset/", account.password_reset, name="account_reset_password"),
     path("password/reset/asked/", account.password_reset_done, name="account_reset_password_done"),

@@ -41,8 +41,10 @@ def sessions(request: HttpRequest) -> HttpResponse:
     return redirect("sessions")
 
 
-@page(methods=("POST",))
+@page(methods=("GET", "HEAD", "POST"))
 def new_token(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":  # a reload after confirming, or a sign-in that leads back here
+        return redirect("account")
     days = typed(request, "days")[:9]
     values = {"name": typed(request, "name"), "scope": typed(request, "scope")}
     try:

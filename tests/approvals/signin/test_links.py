@@ -46,7 +46,8 @@ def test_a_user_sets_a_password_and_signs_in_with_it_all_on_the_record(browse):
     client = browse(None)
     client.get(link())
     assert client.get("/accounts/password/change/", follow=True).request["PATH_INFO"] == "/accounts/password/set/"
-    client.post("/accounts/password/set/", {"password1": PASSWORD, "password2": PASSWORD})
+    done = client.post("/accounts/password/set/", {"password1": PASSWORD, "password2": PASSWORD})
+    assert done["Location"] == "/account"
     assert client.get("/accounts/password/change/").status_code == 200
     client.post("/admin/logout/")
     client.post("/accounts/logout/")

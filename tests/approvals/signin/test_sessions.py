@@ -16,7 +16,7 @@ from approvals.actions.sessions import sign_out_everywhere
 from approvals.actors import OPERATOR
 from approvals.errors import Forbidden
 from approvals.live.sockets import SIGNED_OUT
-from approvals.models import Token, User
+from approvals.models import AuditEntry, Token, User
 from tests.approvals.signin.test_links import PASSWORD, link
 from tests.support.cast import actor, file, fresh, last_details, reviewer, user
 
@@ -115,6 +115,32 @@ def test_an_old_session_decides_at_once_but_confirms_before_it_makes_a_token(sig
     assert 'id="secret"' in ana.post(confirm, {"password": PASSWORD}).text
     assert not Session.objects.filter(pk=old_key).exists()
     assert ana.post(SESSIONS, {"session": "others"})["Location"] == SESSIONS
+
+
+def test_reloading_the_page_of_a_new_token_leads_to_the_account_and_makes_no_other(sign_in, later):
+    ana = sign_in()
+    later(minutes=16)
+    confirm = ana.post("/account/tokens", {"name": "n", "scope": "all"})["Location"]
+    ana.post(confirm, {"password": PASSWORD})
+    reloaded = ana.post(confirm, {"password": PASSWORD}, follow=True)
+    assert (reloaded.status_code, reloaded.request["PATH_INFO"], Token.objects.count()) == (200, "/account", 1)
+
+
+def test_only_a_link_that_was_just_used_replaces_a_forgotten_password(sign_in, browse, later):
+    def replace(client):
+        client.post(
+            "/accounts/password/change/", {"password1": "another long phrase", "password2": "another long phrase"}
+        )
+        return user("ana").check_password("another long phrase")
+
+    assert not replace(by_password := sign_in())
+    (by_link := browse(None)).get(link())
+    later(minutes=16)
+    assert not replace(by_link)
+    by_link.get(link())
+    assert replace(by_link)
+    assert (is_in(by_link), is_in(by_password)) == (True, False)
+    assert AuditEntry.objects.filter(action="user.password_set").latest("seq").via == "command-link"
 
 
 def test_signing_in_again_gives_a_new_key(sign_in):
