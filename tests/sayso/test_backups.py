@@ -16,6 +16,7 @@ from approvals.in_force import in_force
 from approvals.models import AuditHead, Request
 from sayso.backups.archive import unpack
 from sayso.home import SetupError
+from sayso.management.commands.backup import Command as Backup
 from tests.support import cast
 from tests.support.cast import fresh, refund_of, vote, work
 from tests.support.databases import Database, contents, disconnect
@@ -104,6 +105,12 @@ def test_a_restore_deletes_nothing_and_a_repeated_one_still_names_what_was_lost(
     assert "sayso audit rotate" in said
     with closing(sqlite3.connect(re.search(r"is in (\S+)\. ", said)[1] + "/sayso.db")) as replaced:
         assert replaced.execute("SELECT seq FROM approvals_audithead").fetchone() == (lost.seq,)
+
+
+def test_a_missing_folder_is_not_taken_for_the_name_of_the_backup(tmp_path):
+    with pytest.raises(SetupError, match="there is no folder"):
+        Backup().handle(path=f"{tmp_path}/share/")
+    assert not (tmp_path / "share").exists()
 
 
 def test_a_damaged_backup_is_named_and_changes_nothing(model, command, tmp_path):

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,13 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "target",
-            type=Path,
-            nargs="?",
-            default=Path(),
-            metavar="FILE",
-            help="Or a folder for it. Default: this one.",
+            "path", nargs="?", default=".", metavar="FILE", help="Or a folder for it. Default: this one."
         )
 
-    def handle(self, *args: Any, target: Path, **options: Any) -> None:
+    def handle(self, *args: Any, path: str, **options: Any) -> None:
+        target = Path(path)
+        if path.endswith(("/", os.sep)) and not target.is_dir():  # it may be a share that isn't mounted
+            raise SetupError(f"No backup was taken: there is no folder {target}.")
         target = target / f"sayso-{timezone.now():%Y%m%d-%H%M%S}.zip" if target.is_dir() else target
         if target.exists():
             raise SetupError(f"{target} exists already. Choose another name.")
