@@ -1,0 +1,130 @@
+"""The manual's links lead somewhere, its limits are the code's, and its first assistant works."""
+
+import re
+from datetime import timedelta
+
+from django.core.management import call_command
+from markdown_it import MarkdownIt
+
+from agents.tables import limits as table_limits
+from approvals import limits
+from tests.support import cast
+from tests.support.server import ROOT
+from tests.support.upstream import call
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "client" / "README.md", *sorted(DOCS.glob("*.md"))]
+
+ROWS = {
+    limits: {
+        "An HTTP body": "BODY_BYTES",
+        "Arguments, or an answer": "ARGUMENTS_BYTES",
+        "JSON": "JSON_DEPTH NUMBER_CHARACTERS",
+        "A schema": "SCHEMA_BYTES SCHEMA_PARTS SCHEMA_CHECK_SECONDS",
+        "Metadata": "METADATA_BYTES",
+        "A summary, a comment or a rule": "TEXT_CHARACTERS",
+        "A reference, an idempotency key or an attempt": "KEY_CHARACTERS",
+        "A page of a list": "PAGE_SIZE PAGE_BYTES",
+        "A token's calls": "TOKEN_CALLS_A_MINUTE",
+        "An agent's socket": "WATCHED_REQUESTS",
+        "A request waits for a decision": "REQUEST_WAITS LONGEST_REQUEST_WAIT",
+        "An approval stays fresh": "APPROVAL_STAYS_FRESH",
+        "A lease": "LEASE_SECONDS LONGEST_LEASE_SECONDS",
+        "A long poll": "WAIT_SECONDS",
+        "A rule's expression": "EXPRESSION_SECONDS EXPRESSION_BYTES",
+        "A rule's terms": "QUORUM",
+        "A replay of rules": "REPLAYED_REQUESTS",
+        "A run's uploads": "UPLOADED_FILES UPLOAD_BYTES",
+        "A tool call": "ATTEMPTS",
+        "A tool's output": "OUTPUT_CHARACTERS",
+        "A tool's facts": "FACTS FACT_BYTES FACT_SECONDS",
+        "A list of files": "LISTED_FILES",
+        "A mail merge": "TRACKED_ATTEMPTS",
+        "A bulk decision": "BULK_DECISIONS",
+        "A reservation": "RESERVATION_LASTS",
+        "A sign-in link": "SIGN_IN_LINK_LASTS",
+        "An invitation": "INVITATION_LASTS",
+        "A password reset link": "RESET_LINK_LASTS",
+        "A session": "SESSION_LASTS OIDC_SESSION_LASTS SESSION_IDLES",
+        "A confirmation, for [sensitive changes]": "CONFIRMATION_LASTS",
+        "A digest": "BURST_GATHERS BETWEEN_DIGESTS",
+        "A delivery": "DELIVERY_SECONDS DELIVERY_IS_TRIED DELIVERY_LOG_KEEPS",
+        "An automatic checkpoint": "CHECKPOINT_INTERVAL",
+    },
+    table_limits: {
+        "A query's memory": "ENGINE_BYTES SPILL_BYTES PROCESS_BYTES",
+        "Files of tables": "FILES FILE_BYTES CACHED_FILES",
+        "A workbook": "UNPACKED_BYTES SHEETS",
+        "A table": "COLUMNS",
+        "A query": "QUERY_CHARACTERS",
+        "A query's result": "RESULT_CHARACTERS",
+    },
+}
+UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minute": 60, "hour": 3600, "day": 86400, "": 1}
+
+
+def tokens_of(page):
+    return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def links_of(page):
+    inline = [child for token in tokens_of(page) for child in token.children or ()]
+    targets = [child.attrs.get("href") or child.attrs.get("src") for child in inline]
+    return [target for target in targets if target and "://" not in target]
+
+
+def anchors_of(page):
+    """As GitHub makes them."""
+    tokens = tokens_of(page)
+    headings = [tokens[place + 1].content for place, token in enumerate(tokens) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def figures_in(text):
+    """In bytes and seconds."""
+    found = re.findall(rf"(\d[\d,]*(?:\.\d+)?) ?({'|'.join(UNITS)})", text)
+    return {float(number.replace(",", "")) * UNITS[unit] for number, unit in found}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    anchors, broken = {page: anchors_of(page) for page in PAGES}, []
+    for page in PAGES:
+        for link in links_of(page):
+            path, _, anchor = link.partition("#")
+            target = (page.parent / path).resolve() if path else page
+            if not target.exists() or (anchor and anchor not in anchors.get(target, ())):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []
+
+
+def test_the_readme_links_every_page():
+    assert {f"docs/{page.name}" for page in DOCS.glob("*.md")} - set(links_of(ROOT / "README.md")) == set()
+
+
+def test_each_limit_has_a_row_with_its_figure():
+    table = dict(re.findall(r"(?m)^\| ([^|(]+?) ?(?:\(.*?\) )?\|(.*)$", (DOCS / "limits.md").read_text()))
+    for module, rows in ROWS.items():
+        row_of = {name: row for row, names in rows.items() for name in names.split()}
+        assert set(row_of) == {name for name in vars(module) if name.isupper()} - {"MIB"}
+        for name, row in row_of.items():
+            value = getattr(module, name)
+            assert (value.total_seconds() if isinstance(value, timedelta) else value) in figures_in(table[row]), name
+
+
+def test_the_first_assistant_refunds_little_by_itself_and_more_once_approved(model, tmp_path, monkeypatch):
+    blocks = dict(re.findall(r"(?s)```(python|yaml)\n(.*?)```", (DOCS / "first-assistant.md").read_text()))
+    # Under a name of its own, since the module stays imported.
+    (tmp_path / "first_shop.py").write_text(blocks["python"])
+    configuration = blocks["yaml"].replace("shop:", "first_shop:").replace("http://127.0.0.1:8080", model.url)
+    (tmp_path / "sayso.yaml").write_text(configuration)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("MODEL_KEY", "your-key")
+    call_command("apply", tmp_path / "sayso.yaml")
+    model.turns = [
+        [call("refund", {"order_id": "A-17", "amount": 42.5}), call("refund", {"order_id": "A-18", "amount": 12})]
+    ]
+    [larger] = cast.pending(run := cast.start())
+    assert (tmp_path / "refunds.txt").read_text() == "A-18 12.0\n"
+    cast.vote(larger)
+    cast.work()
+    assert ((tmp_path / "refunds.txt").read_text(), cast.fresh(run).status) == ("A-18 12.0\nA-17 42.5\n", "completed")
