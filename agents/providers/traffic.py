@@ -15,11 +15,11 @@ from django.utils import timezone
 
 from agents.models import MemoryScope, Provider, Run, RunStatus, Wait
 from agents.providers.errors import Fault, ProviderError
-from agents.providers.tries import LONGEST_RETRY_AFTER
 from agents.wakeups import wake_run
 from approvals import limits
 from approvals.prepared import prepared, update
 
+LONGEST_RETRY_AFTER = 3600
 _OVERBOOKED = 0.9  # places are closer than tokens, so that a run that wakes late leaves none unused
 _WORTH_STAYING_SECONDS = 0.15  # letting go of the worker and coming back would cost more
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 from agents.models import Model
 from agents.providers.errors import Fault, ProviderError
-from agents.providers.traffic import is_paused
+from agents.providers.traffic import LONGEST_RETRY_AFTER, is_paused
 
 OUTAGE_SECONDS = 6 * 3600
-LONGEST_RETRY_AFTER = 3600
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
 _COSTLY_FAILURES = 6  # overflows, and replies that broke off and were paid for
 
