@@ -1,9 +1,14 @@
 import pytest
+from django.db import IntegrityError, connection
+from django.db.models import F
+from django.db.models.functions import Left
 from django.utils import timezone
 
+from approvals.in_force import in_force
 from approvals.models import Request, Reservation
 from approvals.prepared import insert, prepared, update
-from tests.support.cast import file, fresh, race, user
+from approvals.transactions import rehearsing
+from tests.support.cast import configure, file, fresh, race, user
 
 pytestmark = pytest.mark.both_databases
 
@@ -31,3 +36,32 @@ def test_rows_are_written_as_the_orm_would_write_them(people):
     assert update(Request, {"id": request.pk, "due_at": request.due_at}, title=["100%", "é"], reminded_at=None) == 1
     assert update(Request, {"id": other.pk, "status": "approved"}, title=[]) == 0
     assert (fresh(request).title, fresh(other).title) == (["100%", "é"], other.title)
+
+
+def test_rows_with_missing_relations_deferred_fields_and_annotations_read_as_the_orms_do(people):
+    def build(request_id):
+        found = Request.objects.filter(pk=request_id).select_related("repeat_of", "current__editor")
+        return found.defer("words").annotate(start=Left("tool", 3), moment=F("created_at"))
+
+    request = file()
+    [mine], [theirs] = prepared(build)(request.pk), build(request.pk)
+    assert mine.get_deferred_fields() == {"words"}
+    assert (mine.repeat_of, mine.current.editor, mine.start, mine.moment) == (None, None, "ref", theirs.created_at)
+    assert (fields(mine), fields(mine.current)) == (fields(theirs), fields(theirs.current))
+
+
+def test_without_a_watcher_errors_are_still_djangos(people, monkeypatch):
+    request = file()
+    monkeypatch.setattr(connection, "execute_wrappers", [])
+    assert prepared(_filed)(request.pk, timezone.now()) == [request]
+    with pytest.raises(IntegrityError):
+        update(Request, {"id": request.pk}, status="succeeded")
+
+
+def test_what_is_in_force_follows_a_change_and_its_undoing_inside_one_action(people):
+    with rehearsing():
+        assert in_force().users["ana"].is_active
+        with rehearsing():
+            configure(users=[{"username": "ana", "roles": ["reviewer"], "active": False}])
+            assert not in_force().users["ana"].is_active
+        assert in_force().users["ana"].is_active

@@ -47,6 +47,7 @@ class Received:
     headers: dict
     body: bytes
     at: float
+    from_port: int = 0
 
     @property
     def json(self):
@@ -65,6 +66,7 @@ class Upstream(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.turns, self.prompts, self.effects = [], [], []
+        self.protocol = "HTTP/1.0"  # with 1.1, it keeps connections open
         self.on_prompt = lambda prompt: None
         self.on_effect = lambda effect: (200, "ok")  # None drops the connection
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -100,9 +102,13 @@ class Upstream(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
+    @property
+    def protocol_version(self):
+        return self.server.protocol
+
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        received = Received(self.command, self.path, dict(self.headers), body, time.monotonic())
+        received = Received(self.command, self.path, dict(self.headers), body, time.monotonic(), self.client_address[1])
         if self.path.endswith("/chat/completions"):
             reply = self.server.reply_to(received)
         else:
