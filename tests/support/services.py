@@ -1,69 +1,43 @@
 """Real PostgreSQL and Redis servers of the tests' own, on loopback."""
 
-import os
-import shutil
-import socket
-import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from benchmarks.cluster.services import NotInstalled, Postgres, Redis, eventually, is_listening, reserved_port
+
+__all__ = ["eventually", "free_port", "installed", "is_listening", "postgres_server", "redis_server"]
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def eventually(check, seconds=60):
-    """The first true value of `check`. The time is only a bound on a hang, never a measure of speed."""
-    deadline = time.monotonic() + seconds
-    while not (value := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with reserved_port() as port:
+        return port
 
 
 @contextmanager
+def installed():
+    try:
+        yield
+    except NotInstalled as error:
+        pytest.skip(str(error))
+
+
 def postgres_server():
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
-    if not found[-1]:
-        pytest.skip("PostgreSQL is not installed")
-    programs, port = Path(found[-1]).resolve().parent, free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
+    return _serving(Postgres, is_durable=False)
 
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
-        run("initdb", "--username=sayso", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F -N 200")
-        try:
-            yield f"postgresql://sayso@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+def redis_server():
+    return _serving(Redis)
 
 
 @contextmanager
-def redis_server():
-    if not shutil.which("redis-server"):
-        pytest.skip("Redis is not installed")
-    port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+def _serving(kind, **options):
+    with installed(), tempfile.TemporaryDirectory() as folder, reserved_port() as port:
+        service = kind(Path(folder), port, **options)
         try:
-            eventually(lambda: is_listening(port))
-            yield f"redis://127.0.0.1:{port}/0"
+            service.start()
+            yield service.url
         finally:
-            process.kill()
+            service.stop()

@@ -1,0 +1,177 @@
+"""One chaos run, from an empty folder to its report."""
+
+import json
+import random
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from approvals import limits
+from benchmarks.chaos import back_ends
+from benchmarks.chaos.api import Api, Ended
+from benchmarks.chaos.faults import KINDS, Faults
+from benchmarks.chaos.ledger import Ledger
+from benchmarks.chaos.plan import REPEATABLE, REVIEWERS, UNREPEATABLE, configuration
+from benchmarks.chaos.requesters import Requesters
+from benchmarks.chaos.reviewers import Reviewers
+from benchmarks.chaos.verdict import Record, Verdict
+from benchmarks.cluster.processes import Cluster, Launch, in_own_session
+from benchmarks.cluster.services import ClusterError, eventually
+
+_LAUNCHER = [sys.executable, str(Path(__file__).with_name("launcher.py"))]
+_ACTIONS_A_ROUND = 2500  # in which each kind of fault comes once
+_STALL_SECONDS = 240
+
+
+@dataclass(frozen=True)
+class Report:
+    faults: dict[str, int]
+    figures: dict[str, int]
+    breaches: dict[str, list[str]]
+
+
+@dataclass
+class Trial:
+    actions: int
+    seed: int
+    lease_seconds: int = limits.LEASE_SECONDS
+    breaks_a_guard: bool = False
+    kinds: Sequence[str] = tuple(KINDS)
+    web: int = 2
+    workers: int = 3
+    launch: Launch = in_own_session
+    tell: Callable[[str], None] = lambda news: None
+
+    def run(self, folder: Path) -> Report:
+        self._ledger = Ledger()
+        self._errors: list[Exception] = []
+        with ExitStack() as stack:
+            tools = back_ends.Tools(self._ledger)
+            cluster, api = self._set_up(folder, tools, stack)
+            faults = Faults(cluster, tools, self._ledger, self._spawn, self.lease_seconds)
+            stack.callback(faults.call_off)
+            stack.callback(api.is_ended.set)
+            began = time.monotonic()
+            self._play(api, faults)
+            return self._report(cluster, Api(api.ports, api.tokens), api.statuses, faults, time.monotonic() - began)
+
+    def _set_up(self, folder: Path, tools: back_ends.Tools, stack: ExitStack) -> tuple[Cluster, Api]:
+        model_port = stack.enter_context(back_ends.serving(back_ends.model))
+        tool_ports = {name: stack.enter_context(back_ends.serving(tools)) for name in (UNREPEATABLE, REPEATABLE)}
+        variables = {
+            "CHAOS_LEASE_SECONDS": str(self.lease_seconds),
+            "CHAOS_UNREPEATABLE_PORT": str(tool_ports[UNREPEATABLE]),
+            "CHAOS_BREAKS_A_GUARD": "1" if self.breaks_a_guard else "",
+        }
+        shorter = f"?options=-cidle_in_transaction_session_timeout%3D{self.lease_seconds * 1000 // 3}"
+        query = "" if self.lease_seconds == limits.LEASE_SECONDS else shorter
+        cluster = Cluster(folder, _LAUNCHER, self.launch, query, variables)
+        stack.enter_context(cluster.prepared(web=self.web, workers=self.workers))
+        file = folder / "chaos.json"
+        file.write_text(json.dumps(configuration(model_port, tool_ports)))
+        cluster.command("apply", str(file))
+        tokens = {name: cluster.command("token", name) for name in ("agent", *REVIEWERS)}
+        stack.enter_context(cluster.running())
+        return cluster, Api([web.port for web in cluster.webs], tokens)
+
+    def _play(self, api: Api, faults: Faults) -> None:
+        requesters = Requesters(
+            api, self._ledger, seed=self.seed, actions=self.actions, lease_seconds=self.lease_seconds
+        )
+
+        def strike() -> None:
+            dice, rounds = random.Random(self.seed), max(1, self.actions // _ACTIONS_A_ROUND)
+            schedule = [kind for _ in range(rounds) for kind in dice.sample(self.kinds, len(self.kinds))]
+            for place, kind in enumerate(schedule, 1):
+                # Each fault waits for its share of the work, and for a sign that the last one has passed.
+                due, since = self.actions * place // (len(schedule) + 1), time.monotonic()
+                while len(self._ledger.actions) < due or requesters.last_progress < since:
+                    if api.is_ended.wait(0.05):
+                        return
+                faults.strike(kind, random.Random(f"{self.seed}/{place}"))
+                self.tell(f"{len(self._ledger.actions):>7,}  {kind}")
+            requesters.may_stop.set()
+            faults.wait_until_mended()
+
+        def has_ended(is_done: Callable[[], bool]) -> bool:
+            if time.monotonic() > requesters.last_progress + _STALL_SECONDS:
+                self._errors.append(TimeoutError(f"nothing ended for {_STALL_SECONDS} seconds"))
+            time.sleep(0.2)
+            return bool(self._errors) or is_done()
+
+        def is_settled() -> bool:
+            answers = [api.once("agent", f"GET /requests?status={status}") for status in ("executing", "unknown")]
+            return all(status == 200 and not page["items"] for status, page in answers)
+
+        self._spawn(Reviewers(api, self._ledger, self.seed).work)
+        threads = [
+            self._spawn(strike),
+            *(self._spawn(requesters.work) for _ in range(min(12 + self.actions // 60, 48))),
+        ]
+        eventually(lambda: has_ended(lambda: not any(map(threading.Thread.is_alive, threads)) and is_settled()), 1e9)
+        api.is_ended.set()
+
+    def _spawn(self, work: Callable[[], None]) -> threading.Thread:
+        def noting_errors() -> None:
+            try:
+                with suppress(Ended):
+                    work()
+            except Exception as error:
+                self._errors.append(error)
+
+        (thread := threading.Thread(target=noting_errors, daemon=True)).start()
+        return thread
+
+    def _report(self, cluster: Cluster, api: Api, statuses: Counter[int], faults: Faults, seconds: float) -> Report:
+        errors = [f"{type(error).__name__}: {error}" for error in self._errors]
+        giving_up = threading.Timer(_STALL_SECONDS + self.actions / 20, api.is_ended.set)
+        giving_up.daemon = True
+        giving_up.start()
+        try:
+            record = Record(*([*api.every(REVIEWERS[0], path)] for path in ("/runs", "/requests", "/audit")))
+        except Ended:
+            raise ClusterError("\n".join(["The cluster didn't give its record.", *errors])) from None
+        finally:
+            giving_up.cancel()
+        verdict, actions = Verdict(self._ledger, record), Counter(entry["action"] for entry in record.entries)
+        conflicts = {entry["request"] for entry in record.entries if entry["action"] == "request.conflicting_result"}
+        answers = Counter(each.answer for decisions in self._ledger.decisions.values() for each in decisions)
+        logs = [member.log.read_text() for member in (*cluster.webs, *cluster.workers)]
+        figures = {
+            "seconds": round(seconds),
+            "actions": len(self._ledger.actions),
+            "hosted runs": len(record.runs),
+            "outside agents' actions": len(self._ledger.requests),
+            **Counter(request["status"] for request in record.requests),
+            "edits": actions["request.edited"],
+            "decisions taken": answers["taken"],
+            "decisions that lost a race": answers["refused"],
+            "decisions without an answer": answers["none"],
+            "attempts made again": actions["request.attempt_in_doubt"],
+            "were unknown": actions["request.unknown"],
+            "sent late by a frozen worker, after being settled as not done": len(late := verdict.sent_late()),
+            "of those, on the record as a conflict": sum(request["id"] in conflicts for request in late),
+            "audit entries": len(record.entries),
+            "answers of 503": statuses[503],
+            "tracebacks in the logs": sum(log.count("Traceback (most recent call last)") for log in logs),
+        }
+        breaches = verdict.breaches() | {
+            "breaks in the chain": _breaks_in_the_chain(cluster),
+            "answers of 500": ["see the web processes' logs"] * statuses[500],
+            "kinds of fault that never fired": [kind for kind in self.kinds if not faults.counts[kind]],
+            "errors of the run itself": errors,
+        }
+        return Report({kind: faults.counts[kind] for kind in self.kinds}, figures, breaches)
+
+
+def _breaks_in_the_chain(cluster: Cluster) -> list[str]:
+    try:
+        cluster.command("audit", "verify")
+    except ClusterError as error:
+        return [str(error)]
+    return []
