@@ -52,7 +52,8 @@ def named_values(template: str) -> list[str]:
 def _looked_up(arguments: dict[str, Any], name: str) -> Any:
     if name in arguments:
         return arguments[name]
-    return value_at(arguments, tuple(int(step) if step.isdecimal() else step for step in name.split(".")))
+    steps = (int(step) if step.isdecimal() and len(step) < 10 else step for step in name.split("."))
+    return value_at(arguments, tuple(steps))
 
 
 def _brief(value: Any) -> str:
@@ -60,11 +61,9 @@ def _brief(value: Any) -> str:
         value = ", ".join(value[:_VALUE_CHARACTERS])
     if isinstance(value, int | canonical.Number):
         return canonical.dumps(value)  # never cut: half a number is another number
-    return (
-        "(none)"
-        if value is None
-        else _cut(value if isinstance(value, str) else canonical.dumps(value), _VALUE_CHARACTERS)
-    )
+    if value is None:
+        return "(none)"
+    return _cut(value if isinstance(value, str) else canonical.dumps(value), _VALUE_CHARACTERS)
 
 
 def _cut(text: str, limit: int) -> str:

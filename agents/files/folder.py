@@ -16,10 +16,12 @@ from uuid import UUID
 from django.conf import settings
 
 from approvals import limits
+from approvals.durable import sync_folder
 from approvals.errors import InvalidInput, NotFound
 from approvals.text import shortened, storable, with_markers
 
 _NAME_BYTES, _DEPTH = 255, 16
+_CAN_OPEN_BY_STEPS = os.name == "posix"
 _LINK = "it is a link, or a part of its path is not a folder"
 _CAUSES = {errno.ELOOP: _LINK, errno.ENOTDIR: _LINK, errno.EISDIR: "it is a folder", errno.ENXIO: "it is not a file"}
 
@@ -48,6 +50,7 @@ class Folder:
         return self.home / "files"
 
     def made(self) -> Path:
+        require_folders()
         for folder in (self.home.parent, self.home, self.path):
             if not folder.is_dir():
                 folder.mkdir(mode=0o700, exist_ok=True)
@@ -70,7 +73,7 @@ class Folder:
         """Whole or not at all, and on the disk when it returns. Returns the SHA-256."""
         self.made()
         with self._parent(path, making=True) as (parent, name):
-            return write_whole(self.home, name, chunks, into=parent)
+            return write_staged(self.home, name, chunks, into=parent)
 
     def delete(self, path: str) -> None:
         with self._parent(path) as (parent, name):
@@ -110,6 +113,11 @@ class Folder:
                 os.close(descriptor)
 
 
+def require_folders() -> None:
+    if not _CAN_OPEN_BY_STEPS:
+        raise InvalidInput("A run can have files only on Linux or macOS, and this server is on Windows.")
+
+
 def clean_path(path: str) -> str:
     """The one spelling of a path inside a folder, so that a rule on it can't be passed by another."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
@@ -124,7 +132,7 @@ def clean_path(path: str) -> str:
     raise InvalidInput(f"The path {with_markers(shortened(path, 100))!r} can't be used: {cause}.")
 
 
-def write_whole(home: Path, name: str, chunks: Iterable[bytes], *, into: int | None = None) -> str:
+def write_staged(home: Path, name: str, chunks: Iterable[bytes], *, into: int | None = None) -> str:
     """Writes a file in `home`, and then gives it its name there, or in the open folder `into`. Returns its SHA-256."""
     partial, digest = home / f"partial-{secrets.token_hex(8)}", hashlib.sha256()
     try:
@@ -139,11 +147,3 @@ def write_whole(home: Path, name: str, chunks: Iterable[bytes], *, into: int | N
         partial.unlink(missing_ok=True)
     sync_folder(home) if into is None else os.fsync(into)
     return digest.hexdigest()
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

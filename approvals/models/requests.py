@@ -167,6 +167,13 @@ class Request(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("request", args=[self.pk])
 
+    # Django's own translate every choice in order to show one, which was a fifth of rendering a row of the queue.
+    def get_status_display(self) -> str:
+        return str(Status(self.status).label)
+
+    def get_risk_display(self) -> str:
+        return str(Risk(self.risk).label)
+
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
@@ -178,6 +185,30 @@ class Request(models.Model):
     @property
     def plain_title(self) -> str:
         return "".join(self.title)
+
+
+class OpenCount(models.Model):
+    """How many open requests are alike in all that access depends on. Only triggers write it."""
+
+    ALIKE_IN = ("status", "requester_id", "executor", "like_tool", "deciders", "excused")
+
+    status = models.CharField(max_length=10, choices=Status)
+    requester_id = models.BigIntegerField()
+    executor = models.CharField(max_length=10, choices=Executor)
+    like_tool = models.CharField(max_length=128)
+    deciders = models.TextField()
+    excused = models.TextField()
+    count = models.IntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["status", "requester_id", "executor", "like_tool", "deciders", "excused"], name="one_open_count"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.status}"
 
 
 class Revision(models.Model):
