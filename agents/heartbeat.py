@@ -32,6 +32,7 @@ def renew_all() -> None:
             renew()
         except Exception:
             logger.exception("Could not renew a lease")
+            close_old_connections()  # the next lease gets a new one, if this one is broken
 
 
 @cache

@@ -44,7 +44,7 @@ class Verdict:
         return {name: list(cases) for name, cases in found.items()}
 
     def sent_late(self) -> list[Document]:
-        """The window of docs/security.md: a frozen worker sent after a person had looked, and settled it as not done."""
+        """The window of docs/security.md: a frozen worker sent after a person had found it not done."""
         return [
             request
             for order, requests in self._requests.items()

@@ -15,7 +15,9 @@ from django.db import connection
 from agents.erasure.copies import keep_dropping_copies
 from approvals.live.longpoll import Application
 from approvals.live.wakeups import announcer
+from sayso.server.connections import drop_dead_connections_together
 from sayso.server.probes import Probes
+from sayso.server.quiet import QuietOutages
 from sayso.server.web import WebServer
 from sayso.server.workers import Workers
 
@@ -31,6 +33,9 @@ class Process:
     def run(self, host: str, port: int | None, announce: Callable[[int], None]) -> NoReturn:
         """`announce` is given the port, once it is bound."""
         _allow_many_connections()
+        drop_dead_connections_together()
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(QuietOutages())
 
         def on_started(bound_port: int) -> None:
             announce(bound_port)

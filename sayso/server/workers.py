@@ -38,7 +38,7 @@ class Workers:
         }
         self._sweeper = threading.Thread(target=self._keep_sweeping, name="sweep", daemon=True)
         self._stopping = threading.Event()
-        self._next_beat = 0.0
+        self._next_beat, self._beating = 0.0, threading.Lock()
 
     def start(self) -> None:
         for thread in (*self._threads.values(), self._sweeper):
@@ -60,7 +60,7 @@ class Workers:
 
     def sign_off(self) -> None:
         """So that it isn't taken for a worker that has gone silent."""
-        with suppress(Error):
+        with self._beating, suppress(Error):  # or a beat that is under way would bring the row back
             Heartbeat.objects.filter(host=self._name).delete()
 
     def _keep_sweeping(self) -> None:
@@ -85,7 +85,9 @@ class Workers:
         if time.monotonic() >= self._next_beat:
             self._next_beat = time.monotonic() + BEAT_SECONDS
             alive = {queue: slots for queue, slots in self._slots.items() if self._threads[queue].is_alive()}
-            Heartbeat.beat(self._name, alive)
+            with self._beating:
+                if not self._stopping.is_set():
+                    Heartbeat.beat(self._name, alive)
 
 
 def _worker(queue: str, slots: int) -> WorkController:

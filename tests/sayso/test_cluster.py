@@ -1,18 +1,27 @@
 """`sayso web`, `sayso worker` and `sayso migrate`, as real processes on PostgreSQL and Redis."""
 
+import re
 import signal
+import subprocess
+import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 from django.db import connection
 
 from agents.models import Run
 from approvals.models import Heartbeat, Request
-from tests.support import cast
+from benchmarks.cluster.processes import Cluster
+from benchmarks.cluster.services import ClusterError
+from tests.support import cast, forks
 from tests.support.cast import fresh, refund_of
-from tests.support.server import Server, sayso
+from tests.support.server import ROOT, Server, environment, sayso
 from tests.support.services import eventually, is_listening, redis_server
 from tests.support.upstream import call
 
@@ -128,3 +137,24 @@ def test_a_cluster_names_what_it_lacks(tmp_path):
     refused = sayso(tmp_path, "web", status=1, SAYSO_URL="https://sayso.example.com").stderr
     assert "A cluster needs SAYSO_DATABASE_URL, SAYSO_REDIS_URL." in refused
     assert "name one or more of actions" in sayso(tmp_path, "worker", "--queues", "action", status=2).stderr
+
+
+@pytest.mark.usefixtures("postgres_url", "variables")  # which skip it if a server is not installed
+def test_one_script_starts_a_cluster_whose_data_outlasts_it():
+    postgres_url, variables
+):  # the fixtures skip it without the servers
+    with tempfile.TemporaryDirectory() as home:
+        command = [sys.executable, "-m", "benchmarks.cluster", "--web=1", "--workers=1", "--port=0", "--home", home]
+        with subprocess.Popen(command, cwd=ROOT, env=environment(home), stdout=subprocess.PIPE, text=True) as script:
+            try:
+                printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, script.stdout))
+                _, worker, link = re.findall(r"http://\S+", printed)
+                assert [httpx.get(url, timeout=60).status_code for url in (worker, link)] == [200, 200]
+                with pytest.raises(ClusterError, match="already running"):
+                    Cluster(Path(home)).prepared(web=1, workers=1).__enter__()
+            finally:
+                script.send_signal(signal.SIGINT)
+        assert script.returncode == 0
+        assert not any(psutil.pid_exists(int(pid)) for pid in re.findall(r"process (\d+)", printed))
+        with Cluster(Path(home), launch=forks.launch).prepared(web=1, workers=1) as migrated:
+            assert "Migrations applied: 0" in migrated
