@@ -1,5 +1,8 @@
 """Brings the database's tables up to this version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.commands.migrate import Command as Migrate
@@ -18,7 +21,8 @@ def migrate() -> int:
         if pending := _pending(executor):
             if executor.loader.applied_migrations and others_are_running():
                 raise SetupError("An earlier version of Sayso is running on this database. Stop it, then try again.")
-            call_command(Migrate(), verbosity=0, interactive=False, skip_checks=True)
+            with _unhurried():
+                call_command(Migrate(), verbosity=0, interactive=False, skip_checks=True)
         return pending
 
 
@@ -26,6 +30,19 @@ def require_migrated() -> None:
     with FileLock(settings.SAYSO_HOME / "migrate.lock"):
         if _pending(_executor()):
             raise SetupError("The database is not ready for this version of Sayso. Run `sayso migrate` first.")
+
+
+@contextmanager
+def _unhurried() -> Iterator[None]:
+    """A migration may think for long inside its transaction, and no other process is running for it to hold up."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SET idle_in_transaction_session_timeout = 0")
+    yield
+    with connection.cursor() as cursor:
+        cursor.execute("RESET idle_in_transaction_session_timeout")
 
 
 def _pending(executor: MigrationExecutor) -> int:

@@ -64,7 +64,7 @@ class Faults:
         worker = dice.choice(self._whole(self._cluster.workers))
         worker.process.send_signal(signal.SIGUSR1)
         eventually(lambda: psutil.Process(worker.process.pid).status() == psutil.STATUS_STOPPED, _PATIENCE_SECONDS)
-        self._freeze(worker)
+        self._freeze(worker, until=partial(self._ledger.was_found_unsent, since=time.monotonic()))
 
     def freeze_with_the_lock(self, dice: random.Random) -> None:
         workers = self._whole(self._cluster.workers)
@@ -129,9 +129,11 @@ class Faults:
         member.process.send_signal(how)
         self._spawn(bring_back)
 
-    def _freeze(self, worker: Member) -> None:
+    def _freeze(self, worker: Member, until: Callable[[], bool] = lambda: True) -> None:
         def thaw() -> None:
             time.sleep(self._lease + _PAST_THE_LEASE_SECONDS)
+            with suppress(TimeoutError):
+                eventually(until, self._lease)
             with suppress(ProcessLookupError):
                 worker.process.send_signal(signal.SIGCONT)
             self._struck.remove(worker)

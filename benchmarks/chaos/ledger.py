@@ -53,5 +53,10 @@ class Ledger:
         self.calls[order].append(Call(tool, arguments, key, sender, fate in ("works", "breaks after")))
         return {"works": 200, "refuses": 409}.get(fate, 500)
 
+    def was_found_unsent(self, since: float) -> bool:
+        """Whether a reviewer has settled a call as not done that has yet to arrive."""
+        unsent = [each for order, made in self.decisions.copy().items() if not self.calls.get(order) for each in made]
+        return any(each.kind == "failed" and each.answer == "taken" and each.at > since for each in unsent)
+
     def effects(self, order: str) -> list[Call]:
         return [call for call in self.calls.get(order, ()) if call.had_effect]

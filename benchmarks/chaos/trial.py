@@ -68,10 +68,11 @@ class Trial:
             "CHAOS_UNREPEATABLE_PORT": str(tool_ports[UNREPEATABLE]),
             "CHAOS_BREAKS_A_GUARD": "1" if self.breaks_a_guard else "",
         }
-        shorter = f"?options=-cidle_in_transaction_session_timeout%3D{self.lease_seconds * 1000 // 3}"
-        query = "" if self.lease_seconds == limits.LEASE_SECONDS else shorter
-        cluster = Cluster(folder, _LAUNCHER, self.launch, query, variables)
+        cluster = Cluster(folder, _LAUNCHER, self.launch, variables)
         stack.enter_context(cluster.prepared(web=self.web, workers=self.workers))
+        if self.lease_seconds < limits.LEASE_SECONDS:
+            timeout = f"idle_in_transaction_session_timeout%3D{self.lease_seconds * 500}"
+            cluster.member_variables["SAYSO_DATABASE_URL"] = f"{cluster.postgres.url}?options=-c{timeout}"
         file = folder / "chaos.json"
         file.write_text(json.dumps(configuration(model_port, tool_ports)))
         cluster.command("apply", str(file))

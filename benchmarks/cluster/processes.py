@@ -6,16 +6,17 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from approvals.keyfiles import read_or_create
-from benchmarks.cluster.services import ClusterError, Postgres, Redis, ended, eventually, is_listening, reserved_port
+from benchmarks.cluster.services import ClusterError, Postgres, Redis, ended, eventually, reserved_port
 
 SAYSO = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 _DRAIN_SECONDS = 60  # well past a process's own limit
@@ -36,13 +37,20 @@ class Member:
     def launch(self) -> None:
         cluster = self._cluster
         command = [*cluster.program, self.part, "--port", str(self.port)]
-        environment = cluster.environment | {"PGAPPNAME": self.name}
+        environment = cluster.environment | cluster.member_variables | {"PGAPPNAME": self.name}
         with self.log.open("a") as log:
             self.process = cluster.launch(command, env=environment, cwd=Path.cwd(), stdout=log, stderr=log)
 
     def wait_until_up(self) -> None:
-        eventually(lambda: self.process.poll() is not None or is_listening(self.port), 300)
+        eventually(lambda: self.process.poll() is not None or self._answers(), 300)
         self.require_running()
+
+    def _answers(self) -> bool:
+        """It listens a moment before it is ready for a signal."""
+        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", self.port, timeout=10)) as line:
+            line.request("GET", "/livez")
+            return line.getresponse().status == 200
+        return False
 
     def require_running(self) -> None:
         if self.process.poll() is not None:
@@ -54,12 +62,11 @@ class Cluster:
     folder: Path
     program: Sequence[str] = tuple(SAYSO)
     launch: Launch = in_own_session
-    database_query: str = ""  # goes at the end of the database's URL
-    more_variables: Mapping[str, str] = field(default_factory=dict)
+    member_variables: dict[str, str] = field(default_factory=dict)  # which commands don't get
 
     @property
     def environment(self) -> dict[str, str]:
-        return os.environ | {"SAYSO_DEMO": ""} | self.variables | dict(self.more_variables)
+        return os.environ | {"SAYSO_DEMO": ""} | self.variables
 
     @contextmanager
     def prepared(self, *, web: int, workers: int, port: int = 0) -> Iterator[str]:
@@ -87,7 +94,7 @@ class Cluster:
             self.variables = {
                 "SAYSO_HOME": str(self.folder / "home"),
                 "SAYSO_URL": self.webs[0].url,
-                "SAYSO_DATABASE_URL": self.postgres.url + self.database_query,
+                "SAYSO_DATABASE_URL": self.postgres.url,
                 "SAYSO_REDIS_URL": self.redis.url,
             }
             yield self.command("migrate")

@@ -141,8 +141,6 @@ def test_a_cluster_names_what_it_lacks(tmp_path):
 
 @pytest.mark.usefixtures("postgres_url", "variables")  # which skip it if a server is not installed
 def test_one_script_starts_a_cluster_whose_data_outlasts_it():
-    postgres_url, variables
-):  # the fixtures skip it without the servers
     with tempfile.TemporaryDirectory() as home:
         command = [sys.executable, "-m", "benchmarks.cluster", "--web=1", "--workers=1", "--port=0", "--home", home]
         with subprocess.Popen(command, cwd=ROOT, env=environment(home), stdout=subprocess.PIPE, text=True) as script:

@@ -59,6 +59,7 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(model, server, dat
     under_way, waiting = cast.pending(cast.start())
     cast.vote(under_way)
     bot, ana, unused, link = server.api("bot"), server.api("ana"), server.api("ana"), server.link("ana")
+    unused_link = server.link("bot")
     disconnect()
     server.start()
     disk = Path(f"/proc/{server.process.pid}/root{server.home}")
@@ -72,6 +73,7 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(model, server, dat
         try:
             release.set()
             proposing = threads.submit(agent.propose, "payout", {"amount": 1})
+            assert httpx.get(unused_link, timeout=90).status_code == 503
             assert_nothing_was_done(ana.post(f"/requests/{waiting.pk}/decisions", json=APPROVE))
             for size in (10, 3_000_000):  # one is kept in memory until it is stored, and one on the disk as it arrives
                 assert_nothing_was_done(bot.post("/runs", data=TASK, files={"file": ("a.txt", bytes(size))}))
@@ -95,6 +97,7 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(model, server, dat
     assert ana.post(f"/requests/{waiting.pk}/decisions", json=APPROVE).status_code == 200
     assert bot.get(f"/runs/{waiting.run}?wait=60").json()["status"] == "completed"
     assert "Traceback" not in server.log
+    assert unused_link.rpartition("/")[2] not in server.log
     assert not [*disk.glob("runs/*/*")]
 
     server.process.send_signal(signal.SIGSTOP)

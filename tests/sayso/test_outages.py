@@ -11,6 +11,7 @@ from agents.advance import advance
 from approvals import outages, transactions
 from approvals.models import Request
 from approvals.signin.store import SessionStore
+from sayso import schema
 from sayso.server import quiet
 from sayso.server.connections import drop_dead_connections_together
 from tests.support import cast
@@ -101,6 +102,20 @@ def test_a_pool_full_of_dead_connections_gives_a_live_one(database, monkeypatch)
     for _ in range(pool.get_stats()["pool_size"]):  # whichever comes first
         assert Request.objects.count() == 0
         connection.close()
+
+
+@on_postgres
+def test_only_a_migration_may_idle_in_its_transaction(database, monkeypatch):
+    def timeout():
+        with connection.cursor() as cursor:
+            cursor.execute("SHOW idle_in_transaction_session_timeout")
+            return cursor.fetchone()[0]
+
+    seen = []
+    monkeypatch.setattr(schema, "_pending", lambda executor: 1)
+    monkeypatch.setattr(schema, "call_command", lambda *command, **options: seen.append(timeout()))
+    schema.migrate()
+    assert [*seen, timeout()] == ["0", "10s"]
 
 
 def test_an_outage_is_one_line_now_and_then_and_any_other_error_keeps_its_traceback(caplog, monkeypatch):
