@@ -37,7 +37,8 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled", _("Cancelled")
 
 
-TIMED = [Status.PENDING, Status.APPROVED, Status.EXECUTING]
+UNCLAIMED = [Status.PENDING, Status.APPROVED]
+TIMED = [*UNCLAIMED, Status.EXECUTING]
 OPEN = [*TIMED, Status.UNKNOWN]
 DECIDED = [Status.APPROVED, Status.REJECTED, Status.ANSWERED, Status.EXPIRED, Status.CANCELLED]  # ways out of pending
 CLAIMED = [Status.EXECUTING, Status.UNKNOWN, Status.SUCCEEDED, Status.FAILED]
@@ -168,10 +169,10 @@ class Request(models.Model):
         return reverse("request", args=[self.pk])
 
     # Django's own translate every choice in order to show one, which was a fifth of rendering a row of the queue.
-    def get_status_display(self) -> str:
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
         return str(Status(self.status).label)
 
-    def get_risk_display(self) -> str:
+    def get_risk_display(self) -> str:  # type: ignore[no-redef]
         return str(Risk(self.risk).label)
 
     @property
