@@ -102,7 +102,7 @@ class Faults:
                 start()
 
     def _whole(self, members: list[Member]) -> list[Member]:
-        """Once at most one of them is struck, so that work goes on."""
+        """Those that aren't struck, once there are two, so that work goes on when one of them is."""
         eventually(lambda: len(self._struck.intersection(members)) < len(members) - 1, _PATIENCE_SECONDS)
         return [member for member in members if member not in self._struck]
 

@@ -30,20 +30,12 @@ class QuietOutages(logging.Filter):
                 self._quiet[record.name] = until, dropped + 1
                 return False
             self._quiet[record.name] = monotonic() + _PAUSE_SECONDS, 0
-        parts = [_message(record), f"({raised})" if _is_away(raised) else ""]
+        parts = [record.getMessage(), f"({raised})" if _is_away(raised) else ""]
         parts.append(f"[and {dropped:,} more since the last such line]" if dropped else "")
-        record.msg, record.args = " ".join(" ".join(parts).split()), ()
+        record.msg, record.args = " ".join(filter(None, parts)), ()
         if _is_away(raised):
             record.exc_info = record.exc_text = None
         return True
-
-
-def _message(record: logging.LogRecord) -> str:
-    """Django would name the path. A sign-in link's is its secret, and the outage has left it unused."""
-    if not hasattr(record, "request"):
-        return record.getMessage()
-    match = getattr(record.request, "resolver_match", None)
-    return f"A call to /{match.route} was refused" if match else "A call was refused"
 
 
 def _is_away(error: object) -> bool:

@@ -1,6 +1,7 @@
 """`sayso serve` on a small file system of its own, which really fills up."""
 
 import errno
+import json
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from websockets.sync.client import connect
 
 from agents.models import Run
 from approvals.models import Request
@@ -63,7 +65,8 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(model, server, dat
     disconnect()
     server.start()
     disk = Path(f"/proc/{server.process.pid}/root{server.home}")
-    agent = Client(server.url, bot.headers["Authorization"].split()[1], quiet=True)
+    authorization = {"Authorization": bot.headers["Authorization"]}
+    agent = Client(server.url, authorization["Authorization"].split()[1], quiet=True)
     caplog.set_level("INFO", "sayso_client")
 
     with httpx.Client(base_url=server.url, follow_redirects=True, timeout=90) as desk, ThreadPoolExecutor() as threads:
@@ -77,6 +80,10 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(model, server, dat
             assert_nothing_was_done(ana.post(f"/requests/{waiting.pk}/decisions", json=APPROVE))
             for size in (10, 3_000_000):  # one is kept in memory until it is stored, and one on the disk as it arrives
                 assert_nothing_was_done(bot.post("/runs", data=TASK, files={"file": ("a.txt", bytes(size))}))
+
+            with connect(f"ws://127.0.0.1:{server.port}/ws/agent", additional_headers=authorization) as socket:
+                socket.send(json.dumps({"type": "propose", "request": {"tool": "other", "arguments": {}}}))
+                assert json.loads(socket.recv(90))["error"]["detail"].startswith("The server's disk is full. Nothing")
 
             assert unused.get(f"/requests/{waiting.pk}").json()["status"] == "pending"
             assert desk.get(f"/requests/{waiting.pk}").status_code == desk.get("/healthz").status_code == 200

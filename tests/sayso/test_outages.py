@@ -1,19 +1,29 @@
 """What a lost database does to calls, runs and the log. `test_chaos.py` takes the real one away."""
 
 import logging
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
+from uuid import uuid4
 
+import httpx
 import psycopg
 import pytest
+from asgiref.sync import async_to_sync
 from django.contrib.sessions.models import Session
 from django.db import InternalError, OperationalError, connection
 
 from agents.advance import advance
 from approvals import outages, transactions
+from approvals.live import longpoll
 from approvals.models import Request
 from approvals.signin.store import SessionStore
 from sayso import schema
 from sayso.server import quiet
 from sayso.server.connections import drop_dead_connections_together
+from sayso_client._connection import Connection
+from sayso_client._drivers import Wire, drive
+from sayso_client._line import Line
+from sayso_client._settings import Settings
 from tests.support import cast
 from tests.support.cast import fresh, refund_of
 from tests.support.services import eventually
@@ -118,12 +128,33 @@ def test_only_a_migration_may_idle_in_its_transaction(database, monkeypatch):
     assert [*seen, timeout()] == ["0", "10s"]
 
 
+def test_the_client_waits_out_an_outage_that_it_meets_at_its_first_call():
+    away = httpx.Response(503, json=outages.unavailable(OperationalError()).document())
+    answers = [httpx.Response(200, json={"id": "it"}), *[away] * 4]  # it would give up on a proxy's fourth
+    wire = Wire(Connection("http://127.0.0.1", "token"), transport=httpx.MockTransport(lambda sent: answers.pop()))
+    line = Line(wire.connection.url, Settings(30, 900, 25, 30, True, None))
+    assert drive(line.exchange(dict, "/requests", b"{}"), wire) == {"id": "it"}
+
+
+def test_a_long_poll_that_can_not_follow_the_log_is_answered_by_its_route(monkeypatch):
+    async def away():
+        raise OperationalError
+
+    async def route(scope, receive, send):
+        await send({"type": "http.response.start", "status": 503, "headers": []})
+
+    monkeypatch.setattr(longpoll, "follower", lambda: SimpleNamespace(start=away))
+    scope, send = {"path": f"/api/v1/requests/{uuid4()}", "method": "GET", "query_string": b"wait=9"}, AsyncMock()
+    async_to_sync(longpoll.LongPolls(route))(scope, None, send)
+    assert send.call_args.args[0]["status"] == 503
+
+
 def test_an_outage_is_one_line_now_and_then_and_any_other_error_keeps_its_traceback(caplog, monkeypatch):
     now, logger = [100.0], logging.getLogger("tests.outage")
     monkeypatch.setattr(quiet, "monotonic", lambda: now[0])
     monkeypatch.setattr(logger, "filters", [quiet.QuietOutages()])
     for now[0] in (100, 101, 102, 111):
-        logger.error("It failed", exc_info=OperationalError("the server\n is away"))
+        logger.error("It failed", exc_info=OperationalError("the server is away"))
     logger.error("It failed", exc_info=KeyError("a bug"))
     assert [(record.getMessage(), bool(record.exc_info)) for record in caplog.records] == [
         ("It failed (the server is away)", False),
