@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -21,7 +22,7 @@ from benchmarks.cluster.services import ClusterError, Postgres, Redis, ended, ev
 SAYSO = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 _DRAIN_SECONDS = 60  # well past a process's own limit
 
-Launch = Callable[..., "subprocess.Popen[bytes]"]
+Launch = Callable[..., "subprocess.Popen[Any]"]
 in_own_session: Launch = partial(subprocess.Popen, stdin=subprocess.DEVNULL, start_new_session=True)
 
 
