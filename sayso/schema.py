@@ -59,7 +59,11 @@ def _executor() -> MigrationExecutor:
     except DatabaseError as error:
         cause = " ".join(str(error).split()).rstrip(".?") + "."
         is_a_file = connection.vendor == "sqlite"
-        mending = "Check SAYSO_HOME." if is_a_file else "Start PostgreSQL, or correct SAYSO_DATABASE_URL."
+        mending = (
+            "Check SAYSO_HOME, and that its disk has room."
+            if is_a_file
+            else "Start PostgreSQL, or correct SAYSO_DATABASE_URL."
+        )
         raise SetupError(f"Can't open the database: {cause} {mending}") from None
 
 

@@ -74,7 +74,7 @@ class Cluster:
         """With its services up and its database migrated. Gives what `sayso migrate` printed."""
         with ExitStack() as stack:
             try:
-                self.folder.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 stack.enter_context(FileLock(self.folder / "cluster.lock", timeout=0))
             except Timeout:
                 raise ClusterError(f"A cluster is already running in {self.folder}.") from None
