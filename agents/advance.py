@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError
-
 from agents.actions.steer import next_move
 from agents.actions.turn import LeaseLost, Turn, fail_run, renew_turn, steer_run, take_turn, waits_for_budget
 from agents.conversing import talk
@@ -20,6 +18,7 @@ from agents.strategies.moves import Consult
 from agents.strategies.tree import Tree
 from approvals.errors import Refusal
 from approvals.models import Role
+from approvals.outages import is_outage
 from approvals.outbound import describe
 
 logger = logging.getLogger(__name__)
@@ -30,11 +29,11 @@ def advance(run_id: UUID) -> None:
         with renewing(partial(renew_turn, turn)), suppress(LeaseLost):
             try:
                 _play(turn)
-            except (LeaseLost, InterfaceError, OperationalError):
-                raise  # not the run's fault: when the lease ends, a worker takes the turn again
             except (ProviderError, Refusal) as error:
                 fail_run(turn, str(error))
             except Exception as error:
+                if isinstance(error, LeaseLost) or is_outage(error):
+                    raise  # not the run's fault: when the lease ends, a worker takes the turn again
                 logger.exception("Run %s failed", turn.run.pk)
                 fail_run(turn, f"Sayso failed during this turn: {describe(error)}", with_its_tree=True)
         for provider in turn.providers:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 from uuid import UUID
 
-from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connections
+from django.db import Error, close_old_connections, connections
 from django.utils import timezone
 
 from agents.heartbeat import renewing
@@ -23,6 +23,7 @@ from approvals.actors import WORKER
 from approvals.errors import ConflictingResult, NotClaimable, Stopped
 from approvals.faults import fault_point
 from approvals.models import Request, Tool
+from approvals.outages import is_outage
 from approvals.outbound import describe
 
 logger = logging.getLogger(__name__)
@@ -117,9 +118,9 @@ def _patiently(action: Callable[[], Answer]) -> Answer:
     while True:
         try:
             return action()
-        except (InterfaceError, InternalError, OperationalError) as error:
-            if time.monotonic() > deadline:
+        except Error as error:
+            if not is_outage(error) or time.monotonic() > deadline:
                 raise
-            logger.warning("The database took no write, so it will be tried again: %s", describe(error))
+            logger.warning("The database took no write, so it will be tried again: %s", error)
             close_old_connections()
             time.sleep(1)

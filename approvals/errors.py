@@ -125,3 +125,7 @@ class ServerFault(Refusal):
 
 class ProviderAway(Refusal):
     status, type, title = 502, "provider-away", "The sign-in provider is away"
+
+
+class Unavailable(Refusal):
+    status, type, title = 503, "unavailable", "Sayso is unavailable for now"

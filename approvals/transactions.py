@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from approvals.faults import fault_point
 from approvals.models import AuditHead
+from approvals.outages import note_commit
 from approvals.prepared import execute, prepared
 
 
@@ -49,6 +50,7 @@ def writing(name: str) -> Iterator[None]:
         if head.seq != seq:
             execute("UPDATE approvals_audithead SET seq = %s, hash = %s", [head.seq, head.hash])
         fault_point(f"{name}:before")
+        note_commit()
 
 
 @contextmanager

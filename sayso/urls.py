@@ -26,6 +26,8 @@ api.add_router("/stops", stops_api.router)
 api.add_router("/audit", audit_api.router)
 api.add_router("", checks_api.router)
 
+handler500 = "approvals.views.outages.server_error"
+
 urlpatterns = [
     path("", queue.queue, name="queue"),
     path("requests/<uuid:request_id>", queue.show, name="request"),

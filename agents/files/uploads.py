@@ -16,6 +16,7 @@ from agents.models import Run
 from agents.models.runs import StoredFile
 from approvals import limits
 from approvals.errors import BadRequest, InvalidInput, TooLarge
+from approvals.outages import is_outage
 
 Uploads = Sequence["File[Any]"]
 
@@ -31,6 +32,10 @@ def stored(uploads: Uploads, folder: Folder) -> Iterator[list[StoredFile]]:
             StoredFile(path=name, size=upload.size, sha256=folder.write(name, upload.chunks(limits.MIB)))
             for name, upload in _by_name(uploads).items()
         ]
+    except InvalidInput as error:
+        if isinstance(cause := error.__context__, OSError) and is_outage(cause):
+            raise cause from None  # a full disk is not the sender's mistake
+        raise
     finally:
         if not Run.objects.filter(pk=folder.tree).exists():
             shutil.rmtree(folder.home, ignore_errors=True)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -21,6 +21,7 @@ from agents.memory.wording import for_matching
 from agents.models import Assistant, Episode, EpisodeVector, MemoryScope, Wait
 from agents.wakeups import wake_scope
 from approvals import limits
+from approvals.outages import is_outage
 from approvals.prepared import prepared, update
 from approvals.transactions import writing
 
@@ -36,12 +37,12 @@ def index_scope(scope_id: UUID) -> None:
     try:
         with renewing(partial(_renew, scope)):
             _index_some(scope)
-    except (InterfaceError, OperationalError):
-        raise  # when the lease ends, a worker takes it again
     except MustWait as wait:
         why, until = wait.not_yet.why, wait.not_yet.until
         _let_go(scope, _after(_SLOT_SECONDS) if why == Wait.SLOT else until, waits_for=why)
     except Exception as error:
+        if is_outage(error):
+            raise  # when the lease ends, a worker takes it again
         is_expected = isinstance(error, Unavailable)
         logger.warning("%s's memory can't be indexed yet: %s", scope.assistant, error, exc_info=not is_expected)
         cause = str(error) if is_expected else "Sayso failed. The server's log says why."

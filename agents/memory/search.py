@@ -3,8 +3,6 @@
 import logging
 from dataclasses import dataclass
 
-from django.db import InterfaceError, OperationalError
-
 from agents.autogen.memory import query_store
 from agents.context.tokens import estimate
 from agents.memory import indexing, wording
@@ -13,6 +11,7 @@ from agents.memory.indexes import Match, Unwanted, VectorIndex, WordIndex, curre
 from agents.memory.scopes import Place
 from agents.memory.vectors import is_of_another_model, vectors_of
 from agents.models import Episode, MemoryScope, Model, Recollection, Run
+from approvals.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +35,11 @@ def search(place: Place, scope: MemoryScope) -> Found:
             return Found(_chosen(place, _by_meaning(place, scope, task, unwanted)), Recollection.Method.MEANING)
         if spec.store:
             return Found(_chosen(place, _from_store(place, scope, task, unwanted)), Recollection.Method.STORE)
-    except (MustWait, InterfaceError, OperationalError):
-        raise
     except Unavailable as error:
         fallback = str(error)
-    except Exception:
+    except Exception as error:
+        if isinstance(error, MustWait) or is_outage(error):
+            raise
         logger.exception("Run %s has to recall by words", run.pk)
         fallback = "Sayso failed. The server's log says why."
     if fallback:

@@ -1,10 +1,11 @@
 """API tokens. Only their digests are stored."""
 
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
@@ -84,7 +85,7 @@ def token_holder(secret: str, *, is_counted: bool = True) -> Actor | None:
         count_call(token)
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at >= _USE_IS_NOTED_EVERY:
-        with transaction.atomic():  # bookkeeping
+        with suppress(OperationalError), transaction.atomic():  # bookkeeping, so a full disk needn't stop a read
             Token.objects.filter(pk=token.pk).update(last_used_at=now)
     token.user.scope = token.scope
     return Actor.of(token.user, Via.COMMAND_TOKEN if token.from_command else Via.TOKEN, token.pk)

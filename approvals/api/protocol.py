@@ -103,7 +103,7 @@ def problem(refusal: errors.Refusal) -> HttpResponse:
     response = HttpResponse(body, status=refusal.status, content_type="application/problem+json")
     if isinstance(refusal, errors.Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
-    if isinstance(refusal, errors.RateLimited):
+    if isinstance(refusal, errors.RateLimited | errors.Unavailable):
         response["Retry-After"] = refusal.members["retry_after"]
     return response
 

@@ -23,6 +23,7 @@ from approvals.live.database import in_thread, in_writing_thread
 from approvals.live.follower import Changes, follower
 from approvals.live.sockets import SIGNED_OUT
 from approvals.models import Request, Role, Scope
+from approvals.outages import refusing_in_an_outage
 from approvals.text import storable
 
 logger = logging.getLogger(__name__)
@@ -120,9 +121,10 @@ class AgentSocket(AsyncWebsocketConsumer):
 
     async def _answer(self, reply: dict[str, Any], find: Callable[[], tuple[Request, Actor]], *, is_new: bool) -> None:
         def described() -> tuple[Request, str]:
-            request, actor = find()
-            assert actor.user
-            return request, _frame("request", reply, request=request_document(request, actor.user))
+            with refusing_in_an_outage():
+                request, actor = find()
+                assert actor.user
+                return request, _frame("request", reply, request=request_document(request, actor.user))
 
         seen_seq = follower().seq
         try:

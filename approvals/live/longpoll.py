@@ -11,6 +11,8 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from django.db import Error
+
 from approvals.live.follower import end_of, follower
 
 WAIT_HEADER = "sayso-wait"
@@ -43,7 +45,12 @@ class LongPolls:
         if not found or scope["method"] != "GET" or not scope["query_string"]:
             await self._inner(scope, receive, send)
             return
-        await follower().start()
+        try:
+            await follower().start()
+        except Error:  # the route says what is wrong, or answers at once
+            for message in (await self._ask(scope))[0]:
+                await send(message)
+            return
         changed, topic = asyncio.Event(), end_of(UUID(found[2])) if found[1] == "runs" else UUID(found[2])
         gone = asyncio.create_task(_disconnection(receive))
         gone.add_done_callback(lambda _: changed.set())

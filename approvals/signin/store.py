@@ -16,6 +16,7 @@ from django.utils import timezone
 from approvals import limits
 from approvals.keyfiles import digest_of
 from approvals.models import User
+from approvals.outages import is_outage
 
 # Notes in the session. The times are in seconds since 1970.
 _BEGAN, _ENDS, _USED, _CONFIRMED = "sayso_began", "sayso_ends", "sayso_used", "sayso_confirmed"
@@ -30,6 +31,14 @@ class SessionStore(db.SessionStore):
         if _ENDS in data:
             row.expire_date = min(_moment(data[_ENDS]), _moment(data[_USED]) + limits.SESSION_IDLES)
         return row
+
+    def save(self, must_create: bool = False) -> None:
+        try:
+            super().save(must_create)
+        except UpdateError as error:  # which Django takes to mean that the session has ended
+            if error.__context__ and is_outage(error.__context__):
+                raise error.__context__ from error.__context__.__cause__
+            raise
 
 
 @dataclass(frozen=True)

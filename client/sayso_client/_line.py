@@ -98,6 +98,8 @@ class Line:
         if status == 429:
             seconds = _retry_after(response)
             raise _Away(f"its rate limit asks for a pause of {seconds:g} seconds", is_limited=True, retry_after=seconds)
+        if kind == f"{_PROBLEM}unavailable":  # it is Sayso that answers, and its outage will pass
+            self.was_reached = True
         if status >= 500 or status == 408:
             raise _Away(f"it answered {status} {response.reason_phrase}".strip(), retry_after=_retry_after(response))
         if status >= 400 and kind.startswith(_PROBLEM):

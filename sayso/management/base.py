@@ -11,6 +11,7 @@ from approvals.actions.people import active_user
 from approvals.actors import OPERATOR
 from approvals.errors import InvalidInput, Refusal
 from approvals.models import User
+from approvals.outages import is_outage, unavailable
 from sayso.home import SetupError, require_whole
 from sayso.schema import migrate
 
@@ -40,6 +41,10 @@ class SaysoCommand(BaseCommand):
             super().execute(*args, **options)
         except Refusal as refusal:
             sys.exit(f"sayso: {refusal.detail}")
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            sys.exit(f"sayso: {unavailable(error).detail} ({' '.join(str(error).split())})")
 
     def prepare(self) -> None:
         require_whole(settings.SAYSO_HOME)

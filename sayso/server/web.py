@@ -3,9 +3,11 @@
 import asyncio
 import io
 import json
+import logging
 import re
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -16,9 +18,12 @@ from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 
 from approvals import limits
-from approvals.errors import TooLarge
+from approvals.errors import Refusal, TooLarge
 from approvals.live.longpoll import end_long_polls
+from approvals.outages import unavailable
 from sayso.home import SetupError
+
+logger = logging.getLogger(__name__)
 
 _LINGER_SECONDS, _STALL_SECONDS = 10, 60
 _UNREAD_FRAMES = 2
@@ -36,7 +41,11 @@ class _BoundedRequest(WebRequest):
         super().__init__(*args, **options | {"parsePOSTFormSubmission": False})
 
     def gotLength(self, length: int | None) -> None:  # noqa: N802
-        super().gotLength(length)
+        try:
+            super().gotLength(length)
+        except OSError as error:
+            self._refuse(error)
+            return
         kind = self.requestHeaders.getRawHeaders(b"content-type", [b""])[0].lower()
         channel: Any = self.channel
         if channel._path.partition(b"?")[0] in _UPLOAD_PATHS and kind.startswith(b"multipart/form-data"):
@@ -50,8 +59,12 @@ class _BoundedRequest(WebRequest):
             return
         if self._received > self._limit:
             self._refuse()
-        else:
+            return
+        try:
             super().handleContentChunk(data)
+            self.content.flush()
+        except OSError as error:
+            self._refuse(error)
 
     def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:  # noqa: N802
         if self._refused:
@@ -64,12 +77,21 @@ class _BoundedRequest(WebRequest):
                 self.requestHeaders.setRawHeaders(b"content-type", [_ODD_PARAMETER.sub(b"", kind)])
         super().requestReceived(command, path, version)
 
-    def _refuse(self) -> None:
+    def _refuse(self, no_room: OSError | None = None) -> None:
         self._refused = True
         self.requestHeaders.removeHeader(b"expect")
         stated = limits.BODY_BYTES if self._limit == limits.BODY_BYTES else limits.UPLOAD_BYTES
-        body = json.dumps(TooLarge(f"The body is over the limit of {stated:,} bytes.").document())
-        head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/problem+json\r\nConnection: close"
+        refusal: Refusal = TooLarge(f"The body is over the limit of {stated:,} bytes.")
+        head = "HTTP/1.1 413 Content Too Large"
+        if no_room:
+            logger.error("A body could not be kept: %s", no_room)
+            refusal = unavailable(no_room)
+            head = f"HTTP/1.1 503 Service Unavailable\r\nRetry-After: {refusal.members['retry_after']}"
+        if self.content:
+            with suppress(OSError):  # it gives its room back at once
+                self.content.close()
+        body = json.dumps(refusal.document())
+        head += "\r\nContent-Type: application/problem+json\r\nConnection: close"
         channel: Any = self.channel
         channel.transport.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
         # What still arrives is thrown away. Closing now would reset a client that reads only after it has sent.

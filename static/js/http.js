@@ -24,5 +24,6 @@ async function call(address, options) {
   }
   if (response.ok) return content;
   if (response.status < 500 && content.detail) throw Object.assign(new Refused(content.detail), { problem: content });
+  if (response.status === 503 && content.detail) throw new Unreachable(content.detail);
   throw new Unreachable(interpolate(gettext("The server answered %s."), [response.status]));
 }
