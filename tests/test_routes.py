@@ -90,6 +90,7 @@ ROUTES = {
     "POST stop/lift": (but(ADMINS, 302), STOP),
     "POST stop/recovered": but(ADMINS, 409),
     "GET account": SIGNED_IN,
+    "GET account/tokens": REDIRECTS,
     "POST account/tokens": (SIGNED_IN, {"name": "mine", "scope": "read"}),
     "POST account/tokens/<token>/revoke": "302 404 404 404 404 404 404 302",
     "POST account/email": REDIRECTS,
