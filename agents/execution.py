@@ -84,6 +84,8 @@ class _Attempt:
 
     def _call(self) -> Result:
         try:
+            if self._tool.version != self._request.tool_version:
+                raise NotDone("The tool changed just as this was to start.")
             run = kind_of(self._tool).run
             if run is None:
                 raise NotDone("The tool is now external, so Sayso can't run it.")

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -17,6 +18,7 @@ RETAIN = "sayso.retain"
 
 # Has this process's sweep look again at when the next run is due, so that a short wait isn't a whole second.
 run_was_put_off = threading.Event()
+_away_until = 0.0
 
 
 def wake_executor(request_id: UUID) -> None:
@@ -45,9 +47,14 @@ def wake_retention() -> None:
 
 def _send(task: str, queue: str, object_id: UUID | str) -> None:
     """In version 2 of Celery's message protocol. `send_task` takes longer to fill in options than a claim takes."""
+    global _away_until
+    if time.monotonic() < _away_until:  # a broker that hangs would cost every wake-up its whole timeout
+        return
+    began = time.monotonic()
     try:
         with current_app.producer_pool.acquire(block=True) as producer:
             headers = {"lang": "py", "task": task, "id": str(uuid4())}
             producer.publish([[str(object_id)], {}, {}], routing_key=queue, headers=headers, serializer="json")
     except Exception as error:
+        _away_until = (now := time.monotonic()) + 2 * (now - began)
         logger.warning("The broker is away, so the sweep will pick this up: %s", error)

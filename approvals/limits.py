@@ -19,6 +19,7 @@ PAGE_SIZE = 200
 PAGE_BYTES = 16 * MIB
 WAIT_SECONDS = 300
 TOKEN_CALLS_A_MINUTE = 12_000
+DOWNLOADS_AT_ONCE = 8  # by one web process
 WATCHED_REQUESTS = 1000  # by one agent's socket
 
 UPLOAD_BYTES = 256 * MIB  # for all of a run's files together

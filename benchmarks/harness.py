@@ -78,9 +78,9 @@ class Sayso:
     def __init__(self, home: Path, database_url: str = "") -> None:
         self.home, self.upstream, self.port = home, Upstream(home / "ledger.txt"), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        # Never the database that the shell happens to name, which may be in real use.
+        # Never the database or the broker that the shell happens to name, which may be in real use.
         own = {"SAYSO_HOME": str(home), "SAYSO_URL": self.url, "SAYSO_DATABASE_URL": database_url}
-        self.environment = os.environ | own
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("SAYSO_")} | own
         self.apply(**_configuration(self.upstream.url))
         self.tokens = {name: self.command("token", name, "--rate", "1000000") for name in ("bot", "reviewer")}
 

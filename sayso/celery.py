@@ -20,6 +20,7 @@ def new_app() -> Celery:
         },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        broker_channel_error_retry=True,  # such as a Redis that is read-only during a failover
         task_ignore_result=True,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,

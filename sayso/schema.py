@@ -11,7 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from sayso.home import SetupError
-from sayso.running import others_are_running
+from sayso.running import others_are_running, run_in_cluster
 
 
 def migrate() -> int:
@@ -26,10 +26,12 @@ def migrate() -> int:
         return pending
 
 
-def require_migrated() -> None:
+def join_cluster() -> None:
+    """Under the lock of migrations, so that one never takes a process that waits for it for an earlier version."""
     with FileLock(settings.SAYSO_HOME / "migrate.lock"):
         if _pending(_executor()):
             raise SetupError("The database is not ready for this version of Sayso. Run `sayso migrate` first.")
+        run_in_cluster()
 
 
 @contextmanager

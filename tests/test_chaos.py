@@ -1,6 +1,7 @@
 """A short chaos run, and proof that its verdict can go against Sayso."""
 
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,12 +47,14 @@ ARGUMENTS, WORKER = ACTION.arguments, 7
 def story(*, votes=(ARGUMENTS, ARGUMENTS), sends=(ARGUMENTS,), status="succeeded", recorded=2, run="completed", **late):
     """One action that needs two approvals."""
     ledger = Ledger()
-    ledger.actions[ACTION.order], ledger.runs, ledger.frozen = ACTION, {"run"}, late.get("frozen", set())
+    ledger.actions[ACTION.order], ledger.runs = ACTION, {"run"}
+    ledger.thaws = [(worker, time.monotonic() - late.get("ago", 0)) for worker in late.get("frozen", ())]
     decisions = [Decision(f"r{n}", "id", "approve", each, 1, 0, "taken") for n, each in enumerate(votes)]
     ledger.decisions[ACTION.order] = decisions + [Decision("r0", "id", "failed", ARGUMENTS, 1, 0)] * bool(late)
     for arguments in sends:
         ledger.receive(UNREPEATABLE, arguments, "id", WORKER)
     request = {"id": "id", "arguments": ARGUMENTS, "status": status, "ended_at": "now", "resolved_by": late and "r0"}
+    request["output"] = None
     entries = [{"actor": f"r{n}", "request": "id", "revision": 1, "action": "request.voted"} for n in range(recorded)]
     return Verdict(ledger, Record([{"id": "run", "status": run, "error": None}] if run else [], [request], entries))
 
@@ -69,6 +72,9 @@ def story(*, votes=(ARGUMENTS, ARGUMENTS), sends=(ARGUMENTS,), status="succeeded
         ({"sends": []}, ["misreported"]),
         ({"status": "failed"}, ["misreported"]),
         ({"status": "failed", "frozen": {WORKER + 1}}, ["misreported"]),
+        ({"status": "failed", "frozen": {WORKER}, "ago": 600}, ["misreported"]),
+        ({"sends": [], "status": "failed"}, ["lost"]),
+        ({"sends": [], "status": "rejected"}, ["lost"]),
         ({"run": "waiting"}, ["unfinished"]),
     ],
 )

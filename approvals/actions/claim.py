@@ -55,7 +55,7 @@ def claim(request_id: UUID, lease: Lease, *, actor: Actor) -> Request:
 
 
 def claim_with_tool(request_id: UUID, lease: Lease, *, actor: Actor) -> tuple[Request, Tool | None]:
-    """The tool is read under the claim's lock, so it is the version that was approved."""
+    """The tool is read under the claim's lock. Only for a claim that is sent again can it have changed since."""
     look = _look_again(request_id, actor)
     with writing("claim"):
         request = _load_for(actor, request_id)

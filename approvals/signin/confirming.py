@@ -13,7 +13,10 @@ from approvals.models import Role, User
 from approvals.signin import store
 
 # The forms ask before they are filled in. The list asks only for an action, such as making a token.
-_USER_FORMS, _USER_LIST = ("admin:approvals_user_add", "admin:approvals_user_change"), "admin:approvals_user_changelist"
+_ADMIN_FORMS = {
+    f"admin:approvals_{kind}_{verb}" for kind in ("user", "group", "oidcgroup") for verb in ("add", "change")
+}
+_USER_LIST, _FIRST_PASSWORD = "admin:approvals_user_changelist", "account_set_password"
 
 
 def require_confirmation(request: HttpRequest) -> None:
@@ -22,11 +25,12 @@ def require_confirmation(request: HttpRequest) -> None:
         raise ReauthenticationRequired
 
 
-def confirmation_for_admin(request: HttpRequest, view_name: str) -> HttpResponse | None:
-    """What was posted is not kept, since it may hold a new user's password."""
-    changes_users = view_name in _USER_FORMS or (view_name == _USER_LIST and request.method == "POST")
-    is_admin = changes_users and isinstance(request.user, User) and request.user.has_role(Role.ADMIN)
-    page = _where_to_confirm(request) if is_admin else None
+def confirmation_for_form(request: HttpRequest, view_name: str) -> HttpResponse | None:
+    """What was posted is not kept, since it may hold a password."""
+    changes_people = view_name in _ADMIN_FORMS or (view_name == _USER_LIST and request.method == "POST")
+    if not (changes_people or view_name == _FIRST_PASSWORD) or not isinstance(request.user, User):
+        return None
+    page = None if changes_people and not request.user.has_role(Role.ADMIN) else _where_to_confirm(request)
     return redirect_to_login(request.get_full_path(), page) if page else None
 
 

@@ -134,12 +134,12 @@ class Faults:
             time.sleep(self._lease + _PAST_THE_LEASE_SECONDS)
             with suppress(TimeoutError):
                 eventually(until, self._lease)
+            self._ledger.thaws.append((worker.process.pid, time.monotonic()))
             with suppress(ProcessLookupError):
                 worker.process.send_signal(signal.SIGCONT)
             self._struck.remove(worker)
 
         self._struck.add(worker)
-        self._ledger.frozen.add(worker.process.pid)
         worker.process.send_signal(signal.SIGSTOP)
         self._spawn(thaw)
 

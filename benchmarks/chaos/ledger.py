@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from benchmarks.chaos.plan import Action
 
+_THAWING_SECONDS = 15
+
 
 @dataclass(frozen=True)
 class Call:
@@ -42,7 +44,7 @@ class Ledger:
         self.decisions: defaultdict[str, list[Decision]] = defaultdict(list)
         self.runs: set[str] = set()  # the ids that got a 2xx
         self.requests: set[str] = set()
-        self.frozen: set[int] = set()  # the processes that have been
+        self.thaws: list[tuple[int, float]] = []  # which frozen process was let go, and when
 
     def receive(self, tool: str, arguments: dict[str, Any], key: str, sender: int) -> int:
         """Returns the back end's HTTP status."""
@@ -57,6 +59,9 @@ class Ledger:
         """Whether a reviewer has settled a call as not done that has yet to arrive."""
         unsent = [each for order, made in self.decisions.copy().items() if not self.calls.get(order) for each in made]
         return any(each.kind == "failed" and each.answer == "taken" and each.at > since for each in unsent)
+
+    def was_just_thawed(self, call: Call) -> bool:
+        return any(sender == call.sender and 0 <= call.at - at < _THAWING_SECONDS for sender, at in self.thaws)
 
     def effects(self, order: str) -> list[Call]:
         return [call for call in self.calls.get(order, ()) if call.had_effect]

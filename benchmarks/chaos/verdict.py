@@ -1,5 +1,6 @@
 """Holds Sayso's record, as the API gives it, against the ledger."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from benchmarks.chaos.plan import REPEATABLE
 Document = dict[str, Any]
 
 _ATTEMPTS = 3
+_LEASE_RAN_OUT = re.compile("(time|lease) ran out before the call")  # as a worker and the client say it
 _RECORDED_AS = {
     "approve": ("request.voted", "request.approved"),
     "reject": ("request.rejected",),
@@ -57,7 +59,7 @@ class Verdict:
         looks = [each.at for each in decisions if each.kind == "failed" and each.answer != "refused"]
         if not (effects and looks and request["status"] == "failed" and request["resolved_by"]):
             return False
-        return all(call.at > min(looks) and call.sender in self._ledger.frozen for call in effects)
+        return all(call.at > min(looks) and self._ledger.was_just_thawed(call) for call in effects)
 
     def _unapproved(self) -> Iterator[str]:
         for order, calls in self._ledger.calls.items():
@@ -91,12 +93,26 @@ class Verdict:
         yield from (f"run {lost}" for lost in ledger.runs - {run["id"] for run in record.runs})
         yield from (f"request {lost}" for lost in ledger.requests - {request["id"] for request in record.requests})
         yield from (f"{order}: never filed" for order in ledger.actions.keys() - self._requests.keys())
+        yield from (
+            f"{order}: {request['status']} for no reason: {request['output']}"
+            for order, requests in self._requests.items()
+            for request in requests
+            if self._was_dropped(order, request)
+        )
         recorded = {(entry["actor"], entry["request"], entry["revision"], entry["action"]) for entry in record.entries}
         for order, decisions in ledger.decisions.items():
             for each in decisions:
                 entries = {(each.reviewer, each.request, each.revision, action) for action in _RECORDED_AS[each.kind]}
                 if each.answer == "taken" and not entries & recorded:
                     yield f"{order}: {each}"
+
+    def _was_dropped(self, order: str, request: Document) -> bool:
+        """It wasn't done, though no reviewer, back end or lease stood in its way."""
+        kinds = {each.kind for each in self._ledger.decisions.get(order, ()) if each.answer != "refused"}
+        if request["status"] == "rejected":
+            return "reject" not in kinds
+        was_tried = self._ledger.calls.get(order) or "failed" in kinds
+        return request["status"] == "failed" and not (was_tried or _LEASE_RAN_OUT.search(str(request["output"])))
 
     def _misreported(self) -> Iterator[str]:
         for order, requests in self._requests.items():

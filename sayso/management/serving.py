@@ -12,8 +12,7 @@ from approvals.actors import OPERATOR
 from approvals.links import absolute
 from sayso.home import SetupError, require_whole
 from sayso.management.base import SaysoCommand
-from sayso.running import run_in_cluster
-from sayso.schema import require_migrated
+from sayso.schema import join_cluster
 
 _EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -31,9 +30,8 @@ class ClusterCommand(SaysoCommand):
         }
         if missing := [name for name, value in given.items() if not value]:
             raise SetupError(f"A cluster needs {', '.join(missing)}. For one process, run `sayso serve`.")
-        run_in_cluster()
         require_whole(settings.SAYSO_HOME)
-        require_migrated()
+        join_cluster()
 
 
 def add_process_flags(parser: CommandParser, *, port: int | None = 8000, port_help: str = "Default: 8000.") -> None:

@@ -23,6 +23,7 @@ from sayso.server.web import WebServer
 from sayso.server.workers import Workers
 
 _DESCRIPTORS = 65_536
+_LOOK_SECONDS = 5
 
 
 class Process:
@@ -30,6 +31,7 @@ class Process:
         self._workers, self._drain_seconds = workers, drain_seconds
         self._probes = Probes(application, is_alive=workers.are_alive if workers else lambda: True)
         self._tasks: list[asyncio.Task[None]] = []
+        self._status = 0
 
     def run(self, host: str, port: int | None, announce: Callable[[int], None]) -> NoReturn:
         """`announce` is given the port, once it is bound."""
@@ -48,12 +50,21 @@ class Process:
             self._tasks = [loop.create_task(job) for job in (announcer().run(), keep_dropping_copies())]
             if self._workers:
                 self._workers.start()
+                self._tasks.append(loop.create_task(self._stop_if_a_worker_dies(self._workers)))
 
         self._server = WebServer(self._probes, host, port, on_started, self._drain)
         self._server.run()
         logging.shutdown()
         sys.stdout.flush()
-        os._exit(0)  # a model call may have minutes to go, and its run is safe in the database
+        os._exit(self._status)  # a model call may have minutes to go, and its run is safe in the database
+
+    async def _stop_if_a_worker_dies(self, workers: Workers) -> None:
+        """Many supervisors restart a process that ends, but not one that only fails its probe."""
+        while workers.are_alive():  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_SECONDS)
+        logging.getLogger(__name__).error("A worker's thread has died, so this process stops")
+        self._status = 1
+        self._server.stop()
 
     async def _drain(self) -> None:
         deadline = time.monotonic() + self._drain_seconds

@@ -41,5 +41,5 @@ class QuietOutages(logging.Filter):
 def _is_away(error: object) -> bool:
     kind = type(error)
     is_from_broker = kind.__module__.startswith(_CLIENT_LIBRARIES)
-    names = ("BusyLoadingError", "ConnectionError", "OperationalError", "TimeoutError")
+    names = ("BusyLoadingError", "ConnectionError", "OperationalError", "ReadOnlyError", "TimeoutError")
     return is_outage(error) or (is_from_broker and kind.__name__ in names)

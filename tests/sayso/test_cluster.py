@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+import redis
 from django.db import connection
 
 from agents.models import Run
@@ -22,7 +23,7 @@ from benchmarks.cluster.services import ClusterError
 from tests.support import cast, forks
 from tests.support.cast import fresh, refund_of
 from tests.support.server import ROOT, Server, environment, sayso
-from tests.support.services import eventually, is_listening, redis_server
+from tests.support.services import eventually, free_port, is_listening, redis_server
 from tests.support.upstream import call
 
 TASK = {"assistant": "support", "task": "Refund order A-17."}
@@ -125,6 +126,19 @@ def test_a_cluster_does_not_start_beside_serve_or_before_its_migration(database,
             assert "Run `sayso migrate` first" in sayso(database.home, "worker", status=1, **variables).stderr
         finally:
             cursor.execute("INSERT INTO django_migrations VALUES (%s, %s, %s, %s)", last)
+
+
+@on_postgres
+def test_a_worker_outlasts_a_redis_that_is_read_only_for_a_while(model, start, variables):
+    worker = start("worker")
+    with redis.Redis.from_url(variables["SAYSO_REDIS_URL"]) as broker:
+        eventually(lambda: broker.info("clients")["blocked_clients"] == 3)
+        broker.replicaof("127.0.0.1", free_port())
+        eventually(lambda: "read only" in worker.log)
+        broker.replicaof("NO", "ONE")
+    run = cast.start()
+    eventually(lambda: fresh(run).status == "completed")
+    assert httpx.get(f"{worker.url}/livez").status_code == 200
 
 
 def test_migrate_prints_the_link_that_makes_the_first_user(database):

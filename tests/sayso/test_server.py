@@ -5,11 +5,13 @@ import json
 import signal
 import socket
 import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
 import redis
 
+from agents import wakeups
 from agents.models import Run
 from approvals import limits
 from approvals.models import Request
@@ -182,3 +184,33 @@ def test_slow_model_calls_hold_no_database_connection(model, server):
     assert {bot.post("/runs", json=TASK).status_code for _ in range(70)} == {201}
     eventually(lambda: len(model.prompts) == 70)
     release.set()
+
+
+def test_downloads_that_nobody_reads_leave_threads_for_decisions(model, server):
+    run, request = cast.start(files={"large.bin": b"x" * 30 * limits.MIB}), cast.file()
+    bot, path = server.start().api("bot"), f"/api/v1/runs/{run.pk}/files/large.bin"
+    stalled = [http.client.HTTPConnection("127.0.0.1", server.port, timeout=60) for _ in range(20)]
+    for each in stalled:
+        each.request("GET", path, headers={"Authorization": bot.headers["Authorization"]})
+    answers = [each.getresponse() for each in stalled]
+    assert sorted(answer.status for answer in answers) == [200] * 8 + [503] * 12
+    assert server.api("ana").post(f"/requests/{request.pk}/decisions", json=APPROVE).status_code == 200
+    assert server.session("ana").get("/static/sayso.css").status_code == 200
+    for each in (*answers, *stalled):
+        each.close()
+    eventually(lambda: bot.get(path.removeprefix("/api/v1")).status_code == 200)
+
+
+def test_a_broker_that_hangs_is_left_alone_for_a_while(database, monkeypatch):
+    def hang(**options):
+        clock.append(clock[-1] + 5)
+        raise TimeoutError
+
+    clock = [0]
+    monkeypatch.setattr(wakeups, "time", SimpleNamespace(monotonic=lambda: clock[-1]))
+    monkeypatch.setattr(wakeups, "current_app", SimpleNamespace(producer_pool=SimpleNamespace(acquire=hang)))
+    monkeypatch.setattr(wakeups, "_away_until", 0)
+    for moment in (0, 6, 14, 15):
+        clock.append(moment)
+        wakeups.wake_retention()
+    assert clock == [0, 0, 5, 6, 14, 15, 20]

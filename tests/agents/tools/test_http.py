@@ -1,10 +1,12 @@
 import threading
 
 import pytest
+from django.db import OperationalError
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from agents import execution
 from agents.heartbeat import renew_all
+from approvals.actions.claim import claim_with_tool
 from approvals.models import AuditEntry
 from approvals.sweep import lapse_overdue
 from tests.support import cast
@@ -129,6 +131,24 @@ def test_an_approval_does_not_follow_a_tool_to_a_new_address(model, proposed):
     http_tool(model, "tool", url=f"{model.url}/other")
     work()
     assert (fresh(request).status, model.effects) == ("pending", [])
+
+
+@pytest.mark.parametrize(("path", "status", "sent"), [("tool", "succeeded", ["/tool"]), ("other", "failed", [])])
+def test_a_claim_whose_answer_was_lost_runs_only_the_tool_that_was_approved(
+    model, proposed, monkeypatch, path, status, sent
+):
+    def claim_and_lose_the_answer(*arguments, **options):
+        is_first, claimed = fresh(request).status == "approved", claim_with_tool(*arguments, **options)
+        if not is_first:
+            return claimed
+        http_tool(model, "tool", url=f"{model.url}/{path}")
+        raise OperationalError("the connection was lost")
+
+    http_tool(model, "tool")
+    request = vote(proposed({}))
+    monkeypatch.setattr(execution, "claim_with_tool", claim_and_lose_the_answer)
+    work()
+    assert (fresh(request).status, [effect.path for effect in model.effects]) == (status, sent)
 
 
 def test_a_worker_frozen_past_its_lease_does_not_send(model, proposed, later, monkeypatch):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
@@ -157,11 +158,22 @@ def test_an_admin_confirms_before_changing_a_user(sign_in, later):
     for asked in (
         root.post(USERS, {"action": "new_token", "_selected_action": user("bot").pk}),
         root.post(f"{USERS}add/", {"username": "new", "first_password": "another long phrase"}),
+        root.post("/admin/approvals/oidcgroup/add/", {"name": "everyone", "roles": ["admin"]}),
+        root.post("/admin/approvals/group/add/", {"name": "finance"}),
         root.get(form),
     ):
         assert asked["Location"].startswith("/accounts/confirm/")
     assert (Token.objects.exists(), "another long phrase" in repr(dict(root.session))) == (False, False)
     assert root.post(asked["Location"], {"password": PASSWORD}, follow=True).request["PATH_INFO"] == form
+
+
+def test_a_first_password_is_no_way_round_an_authenticator(people, browse, later):
+    ana = browse(None)
+    ana.get(link())
+    TOTP.activate(user("ana"), generate_totp_secret())
+    later(minutes=16)
+    asked = ana.post("/accounts/password/set/", {"password1": PASSWORD, "password2": PASSWORD})
+    assert (asked["Location"].startswith("/accounts/totp/confirm/"), user("ana").has_usable_password()) == (True, False)
 
 
 def test_nothing_is_cached_and_signing_out_clears_the_browsers_storage(sign_in, api):
