@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http.cookies import SimpleCookie
@@ -23,18 +24,40 @@ class SaysoSystem(System):
     def __init__(self, sayso: Sayso, server: psutil.Process) -> None:
         super().__init__(sayso.upstream, server)
         self.sayso, self._is_listening = sayso, False
+        self._polls: dict[str, http.client.HTTPConnection] = {}
+        self._idle: list[tuple[float, http.client.HTTPConnection]] = []
 
     def start(self, cycle: Cycle) -> None:
         cycle.run = self.sayso.start_run(cycle.order)
+        self._watch(cycle)
         if not self._is_listening:
             cycle.waiting.set_result(self.sayso.pending_request(cycle.run))
+
+    def _watch(self, cycle: Cycle) -> None:
+        """Sends the long poll on which the agent waits for its run's end."""
+        connection = self._kept_connection()
+        headers = {"Authorization": f"Bearer {self.sayso.tokens['bot']}"}
+        connection.request("GET", f"/api/v1/runs/{cycle.run}?wait={PATIENCE_SECONDS // 2}", headers=headers)
+        self._polls[cycle.run] = connection
+
+    def _kept_connection(self) -> http.client.HTTPConnection:
+        with suppress(IndexError):
+            since, connection = self._idle.pop()
+            if time.monotonic() < since + 30:  # the server closes an idle one
+                return connection
+            connection.close()
+        return http.client.HTTPConnection("127.0.0.1", self.sayso.port, timeout=PATIENCE_SECONDS)
 
     def approve(self, cycle: Cycle) -> None:
         vote = {"decision": "approve", "revision": 1}
         self.sayso.call("reviewer", f"POST /requests/{cycle.waiting.result()}/decisions", vote)
 
     def await_end(self, cycle: Cycle) -> None:
-        status = self.sayso.call("bot", f"GET /runs/{cycle.run}?wait={PATIENCE_SECONDS // 2}")["status"]
+        if cycle.run not in self._polls:  # a seeded one
+            self._watch(cycle)
+        connection = self._polls.pop(cycle.run)
+        status = json.load(connection.getresponse())["status"]
+        self._idle.append((time.monotonic(), connection))
         if status != "completed":
             raise RuntimeError(f"Run {cycle.run} is {status}")
 

@@ -29,6 +29,7 @@ api.add_router("", checks_api.router)
 handler500 = "approvals.views.outages.server_error"
 
 urlpatterns = [
+    path("api/v1/", api.urls),  # first, as routes are tried in order
     path("", queue.queue, name="queue"),
     path("requests/<uuid:request_id>", queue.show, name="request"),
     path("requests/<uuid:request_id>/arguments", queue.whole_arguments, name="whole_arguments"),
@@ -78,6 +79,5 @@ urlpatterns = [
     path("accounts/", include("approvals.signin.urls")),
     path("metrics", metrics),
     path("admin/", site.urls),
-    path("api/v1/", api.urls),
     *([path("demo/", include("sayso.demo.urls"))] if settings.SAYSO_DEMO else []),
 ]

@@ -51,14 +51,15 @@ async def main(address: str, activities: str) -> None:
 
     async def start(order: str) -> Any:
         arguments = [order, activities == "local"]
-        return await client.start_workflow(
+        handle = await client.start_workflow(
             Refund.run, args=arguments, id=order, task_queue=_QUEUE, request_eager_start=True
         )
+        return handle, asyncio.create_task(handle.result())  # the agent waits from the start, as Sayso's does
 
     async def approve(order: str) -> None:
-        handle = await handles.pop(order)
+        handle, result = await handles.pop(order)
         await handle.signal(Refund.approve)
-        await handle.result()
+        await result
         work.tell("ended", order)
 
     orders = asyncio.StreamReader()
