@@ -21,8 +21,8 @@ Row = TypeVar("Row")
 Stored = TypeVar("Stored", bound=Model)
 Reader = Callable[[list[Any]], Any]
 
-# For each type of field, the values that a database takes as they are.
-_PLAIN = {"CharField": str, "TextField": str, "BooleanField": bool, "BigIntegerField": int, "PositiveIntegerField": int}
+_TEXT_FIELDS = ("CharField", "TextField")
+_NUMBER_FIELDS = ("BooleanField", "BigIntegerField", "PositiveIntegerField", "PositiveSmallIntegerField", "ForeignKey")
 
 
 class _Slot(Expression):
@@ -106,8 +106,12 @@ def _updating(model: type[Model], changed: tuple[str, ...], matched: tuple[str, 
 
 
 def _stored(field: Any, value: Any, connection: Any) -> Any:
-    if value is None or type(value) is _PLAIN.get(type(field).__name__):
+    """As the field would prepare it, which for the usual values takes a dozen calls to change nothing."""
+    kind, given = type(field).__name__, type(value)
+    if value is None or (given is str and kind in _TEXT_FIELDS) or (given in (int, bool) and kind in _NUMBER_FIELDS):
         return value
+    if given is UUID or given is datetime:
+        return _adapted(value, connection)
     return field.get_db_prep_save(value, connection)
 
 

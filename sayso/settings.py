@@ -55,7 +55,7 @@ MIDDLEWARE = [
     "sayso.logs.access_lines",
     "sayso.tls.BehindProxy",
     "django.middleware.security.SecurityMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "approvals.api.shortcut.ContentPolicy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "approvals.signin.guard.Guard",
     "approvals.api.protocol.problem_documents",

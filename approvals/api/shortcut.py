@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.http import HttpRequest, HttpResponse
+from csp.middleware import CSPMiddleware
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import Resolver404, resolve
 
 from approvals.api.protocol import PREFIX
 
 _DOCS = "openapi-view"  # a page
+_TOOK_THE_SHORTCUT = "sayso.past_the_pages"
 
 
 def past_the_pages(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -21,7 +23,17 @@ def past_the_pages(get_response: Callable[[HttpRequest], HttpResponse]) -> Calla
                 route = resolve(request.path_info)
         if route is None or route.url_name == _DOCS:
             return get_response(request)
-        request.resolver_match = route
+        request.resolver_match, request.META[_TOOK_THE_SHORTCUT] = route, True
         return route.func(request, *route.args, **route.kwargs)  # type: ignore[no-any-return]
 
     return middleware
+
+
+class ContentPolicy(CSPMiddleware):
+    """The library builds a page's policy anew for each answer. The API's answers may load nothing at all."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        if _TOOK_THE_SHORTCUT not in request.META:
+            return super().process_response(request, response)
+        response["Content-Security-Policy"] = "default-src 'none'; frame-ancestors 'none'"
+        return response

@@ -1,6 +1,7 @@
 """The queue's socket: first what changed since `after`, and then each change as it commits."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -15,6 +16,7 @@ from approvals.models import User
 
 # An approval, its claim and its result then make one update, which doesn't hold up the tool's start.
 _GATHER_SECONDS = 0.025
+_LONGEST_GATHER_SECONDS = 0.1  # a busy server, where reads are slow, makes fewer
 
 
 class QueueSocket(BrowserSocket):
@@ -40,6 +42,7 @@ class _Feed:
         self._listening = ExitStack()
         self._reading: asyncio.Task[None] | None = None
         self._read_to, self._heard_to, self._has_set_up = 0, 0, False
+        self._read_took = 0.0
 
     @contextmanager
     def subscription(self) -> Iterator[asyncio.Queue[asyncio.Task[Snapshot]]]:
@@ -64,10 +67,12 @@ class _Feed:
 
     async def _read(self) -> None:
         while self._read_to < self._heard_to:
-            await asyncio.sleep(_GATHER_SECONDS)
+            await asyncio.sleep(min(max(_GATHER_SECONDS, 4 * self._read_took), _LONGEST_GATHER_SECONDS))
             take = partial(Snapshot.between, self._read_to, self._heard_to, self._has_set_up)
             self._read_to, self._has_set_up = self._heard_to, False
+            began = time.monotonic()
             await asyncio.wait([snapshot := asyncio.create_task(in_thread(take))])
+            self._read_took = time.monotonic() - began
             for heard in self._subscribers:
                 heard.put_nowait(snapshot)
 

@@ -1,9 +1,9 @@
 """Filters that show untrusted text as text."""
 
+import html
 from datetime import UTC, datetime, timedelta
 
 from django import template
-from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
@@ -51,8 +51,8 @@ _HAPPENED = {
 @register.filter
 def in_words(title: Title) -> SafeString:
     """Each value is isolated, so that right-to-left text can't reorder the words around it."""
-    parts = (format_html("<bdi>{}</bdi>", part) if index % 2 else part for index, part in enumerate(title))
-    return format_html_join("", "{}", ((part,) for part in parts))
+    escaped = enumerate(map(html.escape, title))
+    return SafeString("".join(f"<bdi>{part}</bdi>" if index % 2 else part for index, part in escaped))
 
 
 @register.filter

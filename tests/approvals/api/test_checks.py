@@ -65,3 +65,10 @@ def test_runs_their_messages_and_the_audit_log_are_listed_in_pages(model, api):
     assert [step["text"] for step in everything("bot", f"/runs/{runs[0]}/messages")] == ["Refund order A-17.", "Done."]
     entries = everything("audrey", "/audit")
     assert [entry["seq"] for entry in entries] == list(range(1, AuditHead.objects.get().seq + 1))
+
+
+def test_a_call_with_a_token_gets_the_protective_headers_and_no_session(api):
+    answer = api("bot", "GET /me")
+    assert answer["Content-Security-Policy"] == "default-src 'none'; frame-ancestors 'none'"
+    assert (answer["X-Frame-Options"], answer["X-Content-Type-Options"]) == ("DENY", "nosniff")
+    assert not hasattr(answer.wsgi_request, "session")
