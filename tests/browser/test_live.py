@@ -92,6 +92,7 @@ def test_it_stays_live_when_its_session_gets_a_new_key(sit, server):
     other_tab = desk.page.context.new_page()
     with desk.page.expect_websocket():
         other_tab.goto(server.link("ana"))
+        server.link("ana")  # any entry about the user has the socket check its session, which by now has the new key
     expect(desk.row(file())).to_be_visible()
 
 

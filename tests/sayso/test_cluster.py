@@ -134,7 +134,7 @@ def test_a_worker_outlasts_a_redis_that_is_read_only_for_a_while(model, start, v
     with redis.Redis.from_url(variables["SAYSO_REDIS_URL"]) as broker:
         eventually(lambda: broker.info("clients")["blocked_clients"] == 3)
         broker.replicaof("127.0.0.1", free_port())
-        eventually(lambda: "read only" in worker.log)
+        eventually(lambda: "errorstat_READONLY" in broker.info("errorstats"))
         broker.replicaof("NO", "ONE")
     run = cast.start()
     eventually(lambda: fresh(run).status == "completed")
