@@ -40,7 +40,7 @@ _at_head: tuple[str, InForce] | None = None
 def in_force() -> InForce:
     global _at_head
     head, known = head_if_locked(), _at_head
-    if head and known and known[0] == head.hash:
+    if known and known[0] == (head.hash if head else execute("SELECT hash FROM approvals_audithead")[0][0][0]):
         return known[1]
     latest, _ = execute(
         f"SELECT seq, hash FROM approvals_auditentry WHERE seq IN ({_LATEST}) ORDER BY seq DESC LIMIT 1"

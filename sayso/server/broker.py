@@ -7,17 +7,15 @@ from typing import Any
 
 from kombu.transport import memory
 
-_arrival = threading.Condition()
-_arrivals = 0
+from agents.wakeups import QUEUES
+
+_arrivals = {queue: threading.Event() for queue in QUEUES}  # each has one consumer, which takes no other queue
 
 
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        global _arrivals
         super()._put(queue, message, **options)
-        with _arrival:
-            _arrivals += 1
-            _arrival.notify_all()
+        _arrivals[queue].set()
 
 
 class Transport(memory.Transport):
@@ -25,13 +23,13 @@ class Transport(memory.Transport):
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         deadline = time.monotonic() + (3600 if timeout is None else timeout)
+        [arrival] = (_arrivals[queue] for channel in self.channels for queue in channel._active_queues)
         while True:
-            seen = _arrivals  # read before looking, so that a message that lands in between isn't slept through
+            arrival.clear()  # before looking, so that a message that lands in between isn't slept through
             try:
                 self.cycle.get(self._deliver, timeout=timeout)
             except Empty:
-                with _arrival:
-                    if seen == _arrivals and not _arrival.wait(deadline - time.monotonic()):
-                        raise TimeoutError from None
+                if not arrival.wait(deadline - time.monotonic()):
+                    raise TimeoutError from None
             else:
                 return
