@@ -4,6 +4,7 @@ All are up throughout, and take turns, so that the machine's drift falls on all 
 """
 
 import argparse
+import os
 import random
 import tempfile
 import time
@@ -33,6 +34,12 @@ ENTRANTS = {
     "dbos-tuned": Entrant("DBOS, tuned", partial(systems.dbos, tuning="tuned")),
     "dbos": Entrant("DBOS, default", partial(systems.dbos, tuning="default"), jitter=1, every=8),
 }
+if hasattr(os, "sched_setaffinity"):  # not Temporal, whose worker it slows down
+    ENTRANTS |= {
+        f"{key}-one-core": Entrant(f"{entrant.name}, on one core", partial(systems.on_one_core, entrant.running))
+        for key, entrant in ENTRANTS.items()
+        if key in ("sayso", "dbos-tuned")
+    }
 
 
 def measure(running: dict[Entrant, System], options: argparse.Namespace) -> dict[str, report.Figures]:

@@ -4,9 +4,9 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,17 @@ def temporal(folder: Path, activities: str) -> Iterator[System]:
 def dbos(folder: Path, tuning: str) -> Iterator[System]:
     with _peer("dbos", folder, [str(folder / "dbos.db"), tuning]) as peer:
         yield peer
+
+
+@contextmanager
+def on_one_core(running: Callable[[Path], AbstractContextManager[System]], folder: Path) -> Iterator[System]:
+    """As under `taskset`. Python's threads then hand the interpreter's lock over without waking another core."""
+    with running(folder) as system:
+        core = max(os.sched_getaffinity(0))
+        for thread in system.processes[0].threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, {core})
+        yield system
 
 
 def temporal_program() -> str:

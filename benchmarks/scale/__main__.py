@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=PARTS, help="all, if none is named")
     parser.add_argument("--runs", type=positive, default=100_000, help="in the long queue or history (100000)")
     parser.add_argument("--reviewers", type=positive, default=500, help="connected at once (500)")
-    parser.add_argument("--samples", type=positive, default=100, help="for each latency (100)")
+    parser.add_argument("--samples", type=positive, default=300, help="for each latency (300)")
     parser.add_argument("--seconds", type=positive, default=20, help="at rest, or of cycles at each size (20)")
     options = parser.parse_args()
     print_machine()

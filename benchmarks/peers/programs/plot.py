@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 def main(path: str) -> None:
     panels: dict[str, dict[str, float]] = json.load(sys.stdin)
-    figure = Figure(figsize=(11, 2.9), layout="constrained")
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
     for axes, (title, values) in zip(figure.subplots(1, len(panels), sharey=True), panels.items(), strict=True):
         # DBOS's default polling would flatten every other bar, so a bar that is far longer runs off the edge.
         edge = 1.25 * max(value for value in values.values() if value <= 8 * min(values.values()))
-        colours = ["#1d5fd1" if name == "Sayso" else "#b4bac4" for name in values]
+        colours = ["#1d5fd1" if name.startswith("Sayso") else "#b4bac4" for name in values]
         axes.barh(list(values), list(values.values()), color=colours)
         for place, value in enumerate(values.values()):
             if value < edge:
