@@ -75,7 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), help="the systems to run")
     parser.add_argument("--decisions", type=positive, default=250, help="timed one at a time, for each system (250)")
-    parser.add_argument("--rounds", type=positive, default=3, help="each has its share of them, and a burst (3)")
+    parser.add_argument("--rounds", type=positive, default=7, help="each has its share of them, and a burst (7)")
     parser.add_argument("--seconds", type=positive, default=5, help="for which a burst starts cycles (5)")
     parser.add_argument("--plot", type=Path, help="a .png or .svg file to write")
     options = parser.parse_args()

@@ -7,7 +7,7 @@ from benchmarks.harness import positive, print_machine
 from benchmarks.scale import history, reviewers, waiting
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "waiting": lambda sizes: waiting.measure((1000, sizes.runs), sizes.samples, sizes.seconds),
+    "waiting": lambda sizes: waiting.measure((1000, sizes.runs), sizes.samples, sizes.rest),
     "history": lambda sizes: history.measure((10_000, sizes.runs), sizes.seconds),
     "reviewers": lambda sizes: reviewers.measure(sizes.reviewers, sizes.samples),
 }
@@ -19,7 +19,9 @@ def main() -> None:
     parser.add_argument("--runs", type=positive, default=100_000, help="in the long queue or history (100000)")
     parser.add_argument("--reviewers", type=positive, default=500, help="connected at once (500)")
     parser.add_argument("--samples", type=positive, default=300, help="for each latency (300)")
-    parser.add_argument("--seconds", type=positive, default=20, help="at rest, or of cycles at each size (20)")
+    parser.add_argument("--seconds", type=positive, default=20, help="of cycles at each size (20)")
+    # CPU time is counted in ticks of 10 ms, and a server at rest uses one in four seconds.
+    parser.add_argument("--rest", type=positive, default=120, help="seconds over which CPU at rest is taken (120)")
     options = parser.parse_args()
     print_machine()
     for part in [options.part] if options.part else PARTS:
