@@ -34,11 +34,11 @@ ENTRANTS = {
     "dbos-tuned": Entrant("DBOS, tuned", partial(systems.dbos, tuning="tuned")),
     "dbos": Entrant("DBOS, default", partial(systems.dbos, tuning="default"), jitter=1, every=8),
 }
-if hasattr(os, "sched_setaffinity"):  # not Temporal, whose worker it slows down
+if hasattr(os, "sched_setaffinity"):  # only Linux has it
     ENTRANTS |= {
         f"{key}-one-core": Entrant(f"{entrant.name}, on one core", partial(systems.on_one_core, entrant.running))
         for key, entrant in ENTRANTS.items()
-        if key in ("sayso", "dbos-tuned")
+        if key in ("sayso", "dbos-tuned")  # one core slows Temporal's worker down
     }
 
 
